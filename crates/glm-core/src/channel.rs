@@ -1,0 +1,137 @@
+use std::fmt::{self, Debug};
+
+use rand::Rng;
+
+use crate::{Error, Field, Level, Result, Spec};
+
+/// What one measurement y says about Z ~ N(p, τ).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Score {
+    /// ln P(y | p, τ): a probability where y is an atom of the output, and a density elsewhere.
+    pub log_evidence: f64,
+    /// g_out = (E[Z | p, y] − p)/τ, which is the derivative of `log_evidence` in p.
+    pub s: f64,
+    /// −∂s/∂p.
+    pub slope: f64,
+}
+
+/// The values that a channel can give.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outputs {
+    /// Values that have positive probability.
+    pub atoms: Vec<f64>,
+    /// The lower end of the half-line on which y has a density; −∞ for the whole line.
+    pub density_from: Option<f64>,
+}
+
+impl Outputs {
+    /// Any real number.
+    pub const ANY: Self = Self {
+        atoms: Vec::new(),
+        density_from: Some(f64::NEG_INFINITY),
+    };
+
+    /// Any number from 0 upwards.
+    pub const NON_NEGATIVE: Self = Self {
+        atoms: Vec::new(),
+        density_from: Some(0.0),
+    };
+
+    /// These values and no others.
+    pub fn only(atoms: Vec<f64>) -> Self {
+        Self {
+            atoms,
+            density_from: None,
+        }
+    }
+
+    /// Whether `y` is one of the outputs.
+    pub fn contains(&self, y: f64) -> bool {
+        y.is_finite() && (self.density_from.is_some_and(|low| y >= low) || self.atoms.contains(&y))
+    }
+}
+
+impl fmt::Display for Outputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.density_from {
+            Some(f64::NEG_INFINITY) => f.write_str("finite numbers"),
+            Some(low) => write!(f, "finite numbers that are not below {low}"),
+            None => write!(f, "only the values {:?}", self.atoms),
+        }
+    }
+}
+
+/// The law of a measurement y given z.
+///
+/// Only [`score`](Self::score) and [`sample`](Self::sample) are required. A channel whose output
+/// is restricted, symmetric or noiseless should say so too.
+pub trait Channel: Debug + Send + Sync {
+    /// The score of `y` when Z ~ N(`p`, `tau`).
+    ///
+    /// Compute s and the slope directly: differences of posterior moments cancel when τ is far
+    /// below the noise.
+    fn score(&self, p: f64, y: f64, tau: f64) -> Score;
+
+    /// Draws `y[i]` given `z[i]`.
+    fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]);
+
+    /// The name and every parameter.
+    fn spec(&self) -> Spec {
+        Spec::named("custom")
+    }
+
+    /// Whether z is real or complex.
+    fn field(&self) -> Field {
+        Field::Real
+    }
+
+    /// Whether y is real or complex.
+    fn output_field(&self) -> Field {
+        Field::Real
+    }
+
+    /// The values that y can take.
+    fn outputs(&self) -> Outputs {
+        Outputs::ANY
+    }
+
+    /// Whether y is blind to the sign of z.
+    fn is_symmetric(&self) -> bool {
+        false
+    }
+
+    /// κ, the limit of τ·F(τ) at τ = 0: the share of z that y fixes exactly. Noise makes it 0.
+    fn exact_share(&self) -> f64 {
+        0.0
+    }
+
+    /// s and the slope of many entries.
+    fn scores(
+        &self,
+        p: &[f64],
+        y: &[f64],
+        tau: Level<'_>,
+        s: &mut [f64],
+        slope: &mut [f64],
+    ) -> Result<()> {
+        for (index, (&p, &y)) in p.iter().zip(y).enumerate() {
+            let score = self.score(p, y, tau.at(index));
+            (s[index], slope[index]) = (score.s, score.slope);
+        }
+        Ok(())
+    }
+
+    /// Refuses measurements that the channel cannot produce.
+    fn check(&self, y: &[f64]) -> Result<()> {
+        let outputs = self.outputs();
+        match y.iter().position(|&value| !outputs.contains(value)) {
+            None => Ok(()),
+            Some(index) => Err(Error::ImpossibleOutput {
+                index: index / self.output_field().width(),
+                value: y[index],
+                channel: self.spec().to_string(),
+                outputs: outputs.to_string(),
+            }),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+
+use rand::Rng;
+
+use super::sign::half_line;
+use super::{Noise, scores_from_kernel};
+use crate::special::{erfcx, exp, larger, log_normal_cdf, log_normal_density, log_sum_exp};
+use crate::{Channel, Outputs, Result, Spec};
+
+/// Φ(u)·exp(u²/2), as a factor and an exponent that cannot overflow.
+#[inline(always)]
+fn scaled_normal_cdf(u: f64) -> (f64, f64) {
+    let (tail, half_square) = (0.5 * erfcx(u.abs() * FRAC_1_SQRT_2), 0.5 * u * u);
+    if u < 0.0 {
+        (tail, 0.0)
+    } else {
+        (1.0 - tail * exp(-half_square), half_square)
+    }
+}
+
+/// y = max(z, 0) + ε.
+#[derive(Clone, Copy, Debug)]
+pub struct Relu {
+    noise: Noise,
+}
+
+impl Relu {
+    /// The channel with noise of this variance, which may be 0.
+    pub fn new(noise_var: f64) -> Result<Self> {
+        Noise::new(noise_var).map(|noise| Self { noise })
+    }
+
+    /// The mean and deviation of z's posterior, if y were z + ε.
+    #[inline(always)]
+    fn linear_posterior(self, p: f64, y: f64, tau: f64) -> (f64, f64) {
+        let (noise, precision) = (self.noise.variance, (tau + self.noise.variance).recip());
+        (
+            (p * noise + y * tau) * precision,
+            (tau * noise * precision).sqrt(),
+        )
+    }
+
+    fn log_evidence(self, p: f64, y: f64, tau: f64) -> f64 {
+        let below = log_normal_cdf(-p / tau.sqrt());
+        let above = log_normal_density(y - p, tau + self.noise.variance);
+        if self.noise.is_absent() {
+            return if y > 0.0 { above } else { below };
+        }
+        let (mean, deviation) = self.linear_posterior(p, y, tau);
+        let below = below + log_normal_density(y, self.noise.variance);
+        log_sum_exp([below, above + log_normal_cdf(mean / deviation)].into_iter())
+    }
+
+    #[inline(always)]
+    fn noiseless(self, p: f64, y: f64, tau: f64) -> (f64, f64) {
+        let (s, slope) = half_line(p, -1.0, tau);
+        let precision = tau.recip();
+        (
+            if y > 0.0 { (y - p) * precision } else { s },
+            if y > 0.0 { precision } else { slope },
+        )
+    }
+
+    /// The posterior is two truncated Gaussians that meet at 0. Their boundary terms, of size
+    /// 1/√τ, cancel in s and are left out.
+    #[inline(always)]
+    fn noisy(self, p: f64, y: f64, tau: f64) -> (f64, f64) {
+        let (noise, precision) = (self.noise.variance, (tau + self.noise.variance).recip());
+        let (mean, deviation) = self.linear_posterior(p, y, tau);
+        let (root, narrowing) = (tau.sqrt(), (noise * precision).sqrt());
+        let (below, below_exponent) = scaled_normal_cdf(-p * root.recip());
+        let (above, above_exponent) = scaled_normal_cdf(mean * deviation.recip());
+        let top = larger(below_exponent, above_exponent);
+        let off = below * exp(below_exponent - top);
+        let on = above * narrowing * exp(above_exponent - top);
+        let inverse = (off + on).recip();
+        let (off, on) = (off * inverse, on * inverse);
+        // The posterior density at z = 0.
+        let density = exp(-top) * inverse * (TAU * tau).sqrt().recip();
+        let (residual, edge) = ((y - p) * precision, density * tau * precision);
+        let s = on * residual - edge;
+        // −∂/∂p of s, from ∂on/∂p = on·(residual − s) + density·σ²/(τ + σ²) and
+        // ∂density/∂p = −density·(p/τ + s).
+        let on_change = on * (off * residual + edge) + density * noise * precision;
+        let slope = on * precision - residual * on_change - density * precision * p - edge * s;
+        (s, slope)
+    }
+}
+
+impl Channel for Relu {
+    scores_from_kernel!(noiseless, noisy);
+
+    fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {
+        self.noise.apply(rng, z, y, |z, noise| z.max(0.0) + noise);
+    }
+
+    fn spec(&self) -> Spec {
+        self.noise.spec("relu")
+    }
+
+    fn outputs(&self) -> Outputs {
+        if self.noise.is_absent() {
+            Outputs {
+                atoms: vec![0.0],
+                ..Outputs::NON_NEGATIVE
+            }
+        } else {
+            Outputs::ANY
+        }
+    }
+
+    fn exact_share(&self) -> f64 {
+        self.noise.exact_share(0.5)
+    }
+}

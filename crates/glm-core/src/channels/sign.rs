@@ -1,0 +1,52 @@
+use rand::Rng;
+
+use super::{Noise, scores_from_kernel};
+use crate::special::{hazard, log_normal_cdf};
+use crate::{Channel, Outputs, Result, Spec};
+
+/// s and the slope when N(`p`, `variance`) is known to have the sign of `side`, which is ±1.
+#[inline(always)]
+pub(super) fn half_line(p: f64, side: f64, variance: f64) -> (f64, f64) {
+    let (precision, root) = (variance.recip(), variance.sqrt().recip());
+    let (h, derivative) = hazard(-side * p * root);
+    (side * h * root, derivative * precision)
+}
+
+/// y = sign(z + ε), as ±1. Zero counts as positive.
+#[derive(Clone, Copy, Debug)]
+pub struct Sign {
+    noise: Noise,
+}
+
+impl Sign {
+    /// The channel with noise of this variance, which may be 0.
+    pub fn new(noise_var: f64) -> Result<Self> {
+        Noise::new(noise_var).map(|noise| Self { noise })
+    }
+
+    fn log_evidence(self, p: f64, y: f64, tau: f64) -> f64 {
+        log_normal_cdf(y * p / (tau + self.noise.variance).sqrt())
+    }
+
+    #[inline(always)]
+    fn s_and_slope(self, p: f64, y: f64, tau: f64) -> (f64, f64) {
+        half_line(p, y, tau + self.noise.variance)
+    }
+}
+
+impl Channel for Sign {
+    scores_from_kernel!(s_and_slope);
+
+    fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {
+        let sign = |z: f64, noise: f64| if z + noise < 0.0 { -1.0 } else { 1.0 };
+        self.noise.apply(rng, z, y, sign);
+    }
+
+    fn spec(&self) -> Spec {
+        self.noise.spec("sign")
+    }
+
+    fn outputs(&self) -> Outputs {
+        Outputs::only(vec![-1.0, 1.0])
+    }
+}

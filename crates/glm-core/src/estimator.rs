@@ -1,0 +1,128 @@
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use crate::{Channel, Level, Prior, Result};
+
+/// Any g_in: an estimate x̂ = η(r; f) with its derivative.
+pub trait Denoiser: Debug + Send + Sync {
+    /// Writes η(r; f) to `estimate` and ∂η/∂r to `derivative`.
+    fn denoise(
+        &self,
+        r: &[f64],
+        f: Level<'_>,
+        estimate: &mut [f64],
+        derivative: &mut [f64],
+    ) -> Result<()>;
+
+    /// The x̂ and v that the iteration starts from.
+    fn start(&self) -> (f64, f64) {
+        (0.0, 1.0)
+    }
+
+    /// The lowest f to pass to [`denoise`](Self::denoise).
+    fn least_precision(&self) -> f64 {
+        f64::MIN_POSITIVE.sqrt()
+    }
+
+    /// Values of r at which η has a corner or a jump.
+    fn corners(&self, _f: f64) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// The prior whose posterior mean this is, if any.
+    fn prior(&self) -> Option<&dyn Prior> {
+        None
+    }
+}
+
+/// Any g_out: a function s(p, y; τ) with its slope.
+pub trait OutputStep: Debug + Send + Sync {
+    /// Writes s to `s` and −∂s/∂p to `slope`.
+    fn scores(
+        &self,
+        p: &[f64],
+        y: &[f64],
+        tau: Level<'_>,
+        s: &mut [f64],
+        slope: &mut [f64],
+    ) -> Result<()>;
+
+    /// The channel whose score this is, if any.
+    fn channel(&self) -> Option<&dyn Channel> {
+        None
+    }
+}
+
+/// The Bayes g_in of a prior, or the Bayes g_out of a channel.
+#[derive(Debug)]
+pub struct Bayes<T: ?Sized>(pub Arc<T>);
+
+impl Denoiser for Bayes<dyn Prior> {
+    fn denoise(
+        &self,
+        r: &[f64],
+        f: Level<'_>,
+        mean: &mut [f64],
+        variance: &mut [f64],
+    ) -> Result<()> {
+        self.0.denoise(r, f, mean, variance)
+    }
+
+    fn start(&self) -> (f64, f64) {
+        (self.0.mean(), self.0.variance())
+    }
+
+    fn least_precision(&self) -> f64 {
+        self.0.least_precision()
+    }
+
+    fn prior(&self) -> Option<&dyn Prior> {
+        Some(&*self.0)
+    }
+}
+
+impl OutputStep for Bayes<dyn Channel> {
+    fn scores(
+        &self,
+        p: &[f64],
+        y: &[f64],
+        tau: Level<'_>,
+        s: &mut [f64],
+        slope: &mut [f64],
+    ) -> Result<()> {
+        self.0.scores(p, y, tau, s, slope)
+    }
+
+    fn channel(&self) -> Option<&dyn Channel> {
+        Some(&*self.0)
+    }
+}
+
+/// The pair of functions that define a GAMP iteration.
+#[derive(Clone, Debug)]
+pub struct Estimator {
+    /// g_in.
+    pub input: Arc<dyn Denoiser>,
+    /// g_out.
+    pub output: Arc<dyn OutputStep>,
+}
+
+impl Estimator {
+    /// The Bayes estimator of a model.
+    pub fn bayes(prior: Arc<dyn Prior>, channel: Arc<dyn Channel>) -> Self {
+        Self::with_denoiser(Arc::new(Bayes(prior)), channel)
+    }
+
+    /// Any g_in, with a channel's Bayes g_out.
+    pub fn with_denoiser(input: Arc<dyn Denoiser>, channel: Arc<dyn Channel>) -> Self {
+        Self {
+            input,
+            output: Arc::new(Bayes(channel)),
+        }
+    }
+
+    /// The prior and the channel, if both functions are Bayes ones.
+    pub fn model(&self) -> Option<(&dyn Prior, &dyn Channel)> {
+        self.input.prior().zip(self.output.channel())
+    }
+}

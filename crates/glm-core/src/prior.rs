@@ -1,0 +1,114 @@
+use std::fmt::Debug;
+
+use rand::Rng;
+
+use crate::special::log_normal_density;
+use crate::{Field, Level, Result, Spec};
+
+/// The law of X under the weight P(x)·exp(rx − fx²/2).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Posterior {
+    /// ln ∫ P(x)·exp(rx − fx²/2) dx.
+    pub log_partition: f64,
+    /// The mean, which is the first derivative of `log_partition` in r.
+    pub mean: f64,
+    /// The variance, which is the second derivative.
+    pub variance: f64,
+}
+
+/// One Gaussian of a mixture. Variance 0 makes it an atom.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Component {
+    /// Its probability.
+    pub weight: f64,
+    /// Its mean.
+    pub mean: f64,
+    /// Its variance.
+    pub variance: f64,
+}
+
+/// The law of one entry of the signal.
+///
+/// Only [`posterior`](Self::posterior) and [`sample`](Self::sample) are required. A prior with
+/// atoms or a symmetry should say so too; the other methods are there for speed and accuracy.
+pub trait Prior: Debug + Send + Sync {
+    /// The posterior at field `r` and precision `f`.
+    fn posterior(&self, r: f64, f: f64) -> Posterior;
+
+    /// Fills `x` with independent draws.
+    fn sample(&self, rng: &mut dyn Rng, x: &mut [f64]);
+
+    /// The name and every parameter.
+    fn spec(&self) -> Spec {
+        Spec::named("custom")
+    }
+
+    /// Whether X is real or complex.
+    fn field(&self) -> Field {
+        Field::Real
+    }
+
+    /// E X.
+    fn mean(&self) -> f64 {
+        self.posterior(0.0, 0.0).mean
+    }
+
+    /// Var X.
+    fn variance(&self) -> f64 {
+        self.posterior(0.0, 0.0).variance
+    }
+
+    /// E|X|².
+    fn power(&self) -> f64 {
+        self.variance() + self.mean().powi(2)
+    }
+
+    /// Whether −X has the law of X.
+    fn is_symmetric(&self) -> bool {
+        false
+    }
+
+    /// Where the mass lies: every atom exactly, and each bump of the density roughly.
+    fn components(&self) -> Vec<Component> {
+        vec![Component {
+            weight: 1.0,
+            mean: self.mean(),
+            variance: self.variance(),
+        }]
+    }
+
+    /// The weight d of the part that has a density.
+    fn continuous_weight(&self) -> f64 {
+        let continuous = self.components().into_iter().filter(|c| c.variance > 0.0);
+        continuous.fold(0.0, |total, component| total + component.weight)
+    }
+
+    /// The lowest f to pass to [`posterior`](Self::posterior).
+    ///
+    /// The solver's f is often negative at first, which makes a Gaussian tail improper.
+    fn least_precision(&self) -> f64 {
+        0.0
+    }
+
+    /// The logarithm of the density of X + N(0, 1/`snr`) at `u`.
+    ///
+    /// The default loses about snr·u²·1e-16 to cancellation.
+    fn log_observation_density(&self, u: f64, snr: f64) -> f64 {
+        self.posterior(snr * u, snr).log_partition + log_normal_density(u, snr.recip())
+    }
+
+    /// Posterior means and variances of many entries.
+    fn denoise(
+        &self,
+        r: &[f64],
+        f: Level<'_>,
+        mean: &mut [f64],
+        variance: &mut [f64],
+    ) -> Result<()> {
+        for (index, &r) in r.iter().enumerate() {
+            let posterior = self.posterior(r, f.at(index));
+            (mean[index], variance[index]) = (posterior.mean, posterior.variance);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! Loops that use the best vector instructions of the processor that runs them.
+//!
+//! A kernel is a branch-free closure marked `#[inline(always)]`, so that it is compiled again
+//! inside each instruction set's copy of the loop.
+
+use crate::Level;
+
+/// Runs `kernel`, compiled for the best instruction set that this processor has.
+#[inline(always)]
+pub fn dispatch<R>(kernel: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(kernel)
+}
+
+/// Sets `(first[i], second[i]) = kernel(a[i], b[i], level[i])`.
+///
+/// With a uniform level, whatever depends on the level alone is computed once.
+#[inline(always)]
+pub fn map_entries(
+    (a, b): (&[f64], &[f64]),
+    level: Level<'_>,
+    (first, second): (&mut [f64], &mut [f64]),
+    kernel: impl Fn(f64, f64, f64) -> (f64, f64) + Copy,
+) {
+    dispatch(
+        #[inline(always)]
+        move || {
+            // Owning the kernel tells the compiler that the outputs cannot overwrite its captures.
+            let kernel = kernel;
+            let entries = a.iter().zip(b).zip(first.iter_mut().zip(second));
+            match level {
+                Level::Uniform(level) => {
+                    for ((&a, &b), (first, second)) in entries {
+                        (*first, *second) = kernel(a, b, level);
+                    }
+                }
+                Level::PerEntry(levels) => {
+                    for (((&a, &b), (first, second)), &level) in entries.zip(levels) {
+                        (*first, *second) = kernel(a, b, level);
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// Σ `term(a[i], b[i])`, added in an order that does not depend on the instruction set.
+#[inline(always)]
+pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    const LANES: usize = 16;
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    dispatch(
+        #[inline(always)]
+        || {
+            let mut sums = [0.0; LANES];
+            for (a, b) in a_chunks.iter().zip(b_chunks) {
+                for lane in 0..LANES {
+                    sums[lane] += term(a[lane], b[lane]);
+                }
+            }
+            let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b));
+            rest.sum::<f64>() + sums.iter().sum::<f64>()
+        },
+    )
+}
+
+/// The sum of a slice.
+pub fn sum(values: &[f64]) -> f64 {
+    sum_of(values, values, |value, _| value)
+}
+
+/// The inner product of two slices.
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_of(a, b, |a, b| a * b)
+}
+
+/// ‖a − b‖².
+pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    sum_of(a, b, |a, b| (a - b) * (a - b))
+}

@@ -1,0 +1,126 @@
+use std::sync::Arc;
+
+use glm_core::special::log_normal_density;
+use glm_core::{Channel, Level, parse_channel};
+use proptest::prelude::*;
+use proptest::sample::select;
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+
+use crate::{close, derivative, seeded};
+
+const NAMES: &[&str] = &["linear", "sign", "phase-retrieval", "magnitude", "relu"];
+
+fn channel(name: &str, noise_var: f64) -> Arc<dyn Channel> {
+    parse_channel(&format!("{name}:noise-var={noise_var}")).unwrap()
+}
+
+fn observe(channel: &dyn Channel, z: f64, seed: u64) -> f64 {
+    let mut y = [0.0];
+    channel.sample(&mut Xoshiro256PlusPlus::seed_from_u64(seed), &[z], &mut y);
+    y[0]
+}
+
+proptest! {
+    #![proptest_config(seeded(10_000))]
+
+    #[test]
+    fn s_and_slope_are_derivatives_of_the_log_evidence(
+        name in select(NAMES), noise in select(&[0.0, 1e-4, 0.1, 3.0][..]), log_tau in -4.0..1.0f64,
+        p in -2.0..2.0f64, shrink in 0..3, sigmas in -5.0..5.0f64, seed: u64,
+    ) {
+        let (channel, tau, p) = (channel(name, noise), 10f64.powf(log_tau), p * 0.1f64.powi(shrink));
+        let y = observe(&*channel, p + sigmas * tau.sqrt(), seed);
+        let (score, step) = (channel.score(p, y, tau), 1e-3 * tau.sqrt());
+        let s = derivative(|p| channel.score(p, y, tau).log_evidence, p, step);
+        let slope = -derivative(|p| channel.score(p, y, tau).s, p, step);
+        prop_assert!(close(score.s, s, 1e-6, tau.sqrt().recip()), "{score:?} {s}");
+        prop_assert!(close(score.slope, slope, 1e-6, tau.recip()), "{score:?} {slope}");
+    }
+
+    #[test]
+    fn extreme_arguments_give_finite_and_equal_results_on_every_path(
+        name in select(NAMES), log_noise in prop::option::of(-14.0..14.0f64), log_tau in -14.0..14.0f64,
+        z in prop_oneof![Just(0.0), -4.0..4.0f64], sigmas in prop_oneof![Just(0.0), -1000.0..1000.0f64],
+        shrink in 0..4, outlier in -1000.0..1000.0f64, seed: u64,
+    ) {
+        let (noise, tau) = (log_noise.map_or(0.0, |n| 10f64.powf(n)), 10f64.powf(log_tau));
+        let channel = channel(name, noise);
+        let (p, y) = (z + sigmas * 0.1f64.powi(shrink) * tau.sqrt(), observe(&*channel, z, seed));
+        for y in [y, y + outlier * noise.sqrt()].into_iter().filter(|&y| channel.outputs().contains(y)) {
+            let one = channel.score(p, y, tau);
+            prop_assert!(one.log_evidence.is_finite(), "{one:?}");
+            // A posterior variance is never negative.
+            prop_assert!(one.slope * tau <= 1.0 + 1e-3, "{one:?}");
+            for level in [Level::Uniform(tau), Level::PerEntry(&[tau; 9])] {
+                let (mut s, mut slope) = ([0.0; 9], [0.0; 9]);
+                channel.scores(&[p; 9], &[y; 9], level, &mut s, &mut slope).unwrap();
+                prop_assert!(close(one.s, s[0], 1e-6, tau.sqrt().recip()), "{one:?} {s:?}");
+                prop_assert!(close(one.slope, slope[8], 1e-6, tau.recip()), "{one:?} {slope:?}");
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn noisy_channels_match_a_fine_grid(
+        square: bool, log_noise in -3.0..1.0f64, log_tau in -3.0..1.0f64,
+        p in -2.0..2.0f64, shrink in 0..3, sigmas in -3.0..3.0f64, seed: u64,
+    ) {
+        let (noise, tau, p) = (10f64.powf(log_noise), 10f64.powf(log_tau), p * 0.1f64.powi(shrink));
+        let channel = channel(if square { "phase-retrieval" } else { "relu" }, noise);
+        let y = observe(&*channel, p + sigmas * tau.sqrt(), seed);
+        let (mut moments, step) = ([0.0; 3], 24.0 * tau.sqrt() / 1e5);
+        for node in -50_000..50_000 {
+            let offset = f64::from(node) * step;
+            let output = if square { (p + offset).powi(2) } else { (p + offset).max(0.0) };
+            let weight = (log_normal_density(offset, tau) + log_normal_density(y - output, noise)).exp();
+            moments = [0, 1, 2].map(|k| moments[k] + weight * step * offset.powi(k as i32));
+        }
+        let (score, shift) = (channel.score(p, y, tau), moments[1] / moments[0]);
+        // The corner of the ReLU limits the grid's own accuracy.
+        let tolerance = if square { 1e-8 } else { 1e-5 };
+        prop_assert!(close(score.log_evidence, moments[0].ln(), tolerance, 1.0));
+        prop_assert!(close(score.s * tau, shift, tolerance, tau.sqrt()));
+        prop_assert!(close(score.slope * tau, 1.0 - (moments[2] / moments[0] - shift * shift) / tau, tolerance, 1.0));
+    }
+}
+
+#[test]
+fn scores_keep_their_digits_when_tau_is_far_below_the_noise() {
+    let (p, y, noise) = (0.7, 0.9, 0.1);
+    for (name, s, slope) in [
+        ("linear", (y - p) / noise, 1.0 / noise),
+        ("relu", (y - p) / noise, 1.0 / noise),
+        (
+            "phase-retrieval",
+            2.0 * p * (y - p * p) / noise,
+            (6.0 * p * p - 2.0 * y) / noise,
+        ),
+    ] {
+        let score = channel(name, noise).score(p, y, 1e-14);
+        assert!(
+            close(score.s, s, 1e-9, 0.0) && close(score.slope, slope, 1e-9, 0.0),
+            "{name}: {score:?}"
+        );
+    }
+}
+
+#[test]
+fn impossible_outputs_are_named() {
+    for (name, value) in [
+        ("sign", 0.5),
+        ("phase-retrieval", -0.1),
+        ("relu", -1.0),
+        ("linear", f64::NAN),
+    ] {
+        let message = channel(name, 0.0)
+            .check(&[1.0, value])
+            .unwrap_err()
+            .to_string();
+        assert!(message.contains(&format!("y[1] is {value}")), "{message}");
+    }
+    assert!(channel("phase-retrieval", 0.1).check(&[-0.1]).is_ok());
+}

@@ -1,0 +1,235 @@
+use std::ops::Range;
+
+use crate::{Result, require};
+
+/// The band of one column of a base matrix.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// The row of the first weight.
+    pub first_row: usize,
+    /// The weights of consecutive rows.
+    pub weights: Vec<f64>,
+}
+
+impl Column {
+    /// The rows that the band spans.
+    pub fn rows(&self) -> Range<usize> {
+        self.first_row..self.first_row + self.weights.len()
+    }
+
+    /// Each row of the band with its weight.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
+        self.rows().zip(self.weights.iter().copied())
+    }
+}
+
+/// A base matrix W, stored by band. Its weights are not negative, each column sums to 1, and no
+/// row is empty.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BaseMatrix {
+    columns: Vec<Column>,
+    /// For each row, the columns whose band spans it, with their weights.
+    rows: Vec<Vec<(usize, f64)>>,
+}
+
+impl BaseMatrix {
+    /// The most weights that a band may hold.
+    pub const MAX_WEIGHTS: usize = 1 << 22;
+
+    /// The single block of an iid design.
+    pub fn iid() -> Self {
+        Self {
+            columns: vec![Column {
+                first_row: 0,
+                weights: vec![1.0],
+            }],
+            rows: vec![vec![(0, 1.0)]],
+        }
+    }
+
+    /// The (ω, Λ) band with W_rc ∝ `taper`^(r − c). A taper of 1 gives the flat band.
+    pub fn band(omega: usize, lambda: usize, taper: f64) -> Result<Self> {
+        Self::require_size(omega.saturating_mul(lambda))?;
+        require(taper > 0.0 && taper.is_finite(), || {
+            format!("taper must be above 0, not {taper}")
+        })?;
+        // Repeated products are the same on every processor; `powi` is not.
+        let powers = std::iter::successors(Some(1.0), |weight| Some(weight * taper));
+        Self::from_profile(&powers.take(omega).collect::<Vec<_>>(), lambda)
+    }
+
+    /// `lambda` columns that each hold `profile`, one row lower than the column before.
+    pub fn from_profile(profile: &[f64], lambda: usize) -> Result<Self> {
+        Self::require_size(profile.len().saturating_mul(lambda))?;
+        let column = |first_row| Column {
+            first_row,
+            weights: profile.to_vec(),
+        };
+        Self::normalised((0..lambda).map(column).collect())
+    }
+
+    /// The base matrix with these weights, given row by row. Each column is scaled to sum to 1.
+    pub fn from_dense(row_count: usize, column_count: usize, weights: &[f64]) -> Result<Self> {
+        require(
+            row_count.checked_mul(column_count) == Some(weights.len()),
+            || {
+                format!(
+                    "{} weights do not fill a {row_count} × {column_count} base matrix",
+                    weights.len()
+                )
+            },
+        )?;
+        let columns = (0..column_count).map(|column| {
+            let used = |row: &usize| weights[row * column_count + column] != 0.0;
+            let first_row = (0..row_count).find(used).unwrap_or(0);
+            let end = (0..row_count).rfind(used).map_or(0, |last| last + 1);
+            let weights = (first_row..end).map(|row| weights[row * column_count + column]);
+            Column {
+                first_row,
+                weights: weights.collect(),
+            }
+        });
+        let base = Self::normalised(columns.collect())?;
+        require(base.row_count() == row_count, || {
+            empty_row(base.row_count())
+        })?;
+        Ok(base)
+    }
+
+    /// The base matrix with these columns, each scaled to sum to 1.
+    pub fn normalised(mut columns: Vec<Column>) -> Result<Self> {
+        for (index, column) in columns.iter_mut().enumerate() {
+            let total = checked_total(index, column)?;
+            column
+                .weights
+                .iter_mut()
+                .for_each(|weight| *weight /= total);
+        }
+        Self::new(columns)
+    }
+
+    /// The base matrix with exactly these columns, which must already sum to 1.
+    pub fn new(columns: Vec<Column>) -> Result<Self> {
+        let size = columns.iter().map(|column| column.weights.len()).sum();
+        Self::require_size(size)?;
+        let mut rows: Vec<Vec<(usize, f64)>> = Vec::new();
+        for (index, column) in columns.iter().enumerate() {
+            let total = checked_total(index, column)?;
+            require((total - 1.0).abs() < 1e-9, || {
+                format!("column {index} of the base matrix sums to {total}, not 1")
+            })?;
+            require(column.first_row < size, || {
+                format!("column {index} of the base matrix starts below rows that are all zero")
+            })?;
+            rows.resize(rows.len().max(column.rows().end), Vec::new());
+            column
+                .entries()
+                .for_each(|(row, weight)| rows[row].push((index, weight)));
+        }
+        for (index, row) in rows.iter().enumerate() {
+            require(row.iter().any(|&(_, weight)| weight > 0.0), || {
+                empty_row(index)
+            })?;
+        }
+        Ok(Self { columns, rows })
+    }
+
+    /// Refuses a band of `size` weights that would be empty or too large.
+    pub fn require_size(size: usize) -> Result<()> {
+        require((1..=Self::MAX_WEIGHTS).contains(&size), || {
+            format!(
+                "a base matrix holds from 1 to {} weights, not {size}",
+                Self::MAX_WEIGHTS
+            )
+        })
+    }
+
+    /// R, the number of row blocks.
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// C, the number of column blocks.
+    pub fn column_count(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// Whether this is the single block of an iid design.
+    pub fn is_iid(&self) -> bool {
+        self.rows.len() == 1 && self.columns.len() == 1
+    }
+
+    /// The band of every column.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The columns whose band spans `row`, in order, with their weights.
+    pub fn row(&self, row: usize) -> &[(usize, f64)] {
+        &self.rows[row]
+    }
+
+    /// W_rc, which is 0 outside the band.
+    pub fn weight(&self, row: usize, column: usize) -> f64 {
+        let column = &self.columns[column];
+        let offset = row.checked_sub(column.first_row);
+        offset
+            .and_then(|offset| column.weights.get(offset))
+            .map_or(0.0, |&weight| weight)
+    }
+}
+
+fn empty_row(index: usize) -> String {
+    format!("row {index} of the base matrix is all zero")
+}
+
+fn checked_total(index: usize, column: &Column) -> Result<f64> {
+    let total: f64 = column.weights.iter().sum();
+    let valid = total.is_finite() && column.weights.iter().all(|&weight| weight >= 0.0);
+    require(valid, || {
+        format!("column {index} of the base matrix has a weight that is negative or not finite")
+    })?;
+    require(total > 0.0, || {
+        format!("column {index} of the base matrix is all zero")
+    })?;
+    Ok(total)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tapered_band_decays_down_each_column() {
+        let base = BaseMatrix::band(3, 4, 0.5).unwrap();
+        assert_eq!((base.row_count(), base.column_count()), (6, 4));
+        let column: Vec<_> = (0..6).map(|row| base.weight(row, 1) * 7.0).collect();
+        assert_eq!(column, [0.0, 4.0, 2.0, 1.0, 0.0, 0.0]);
+        assert_eq!(base.row(4), [(2, 1.0 / 7.0), (3, 2.0 / 7.0)]);
+    }
+
+    #[test]
+    fn a_dense_matrix_is_stored_by_band() {
+        let base = BaseMatrix::from_dense(3, 2, &[2.0, 0.0, 2.0, 5.0, 0.0, 5.0]).unwrap();
+        assert_eq!(base, BaseMatrix::band(2, 2, 1.0).unwrap());
+    }
+
+    #[test]
+    fn bad_weights_are_named() {
+        for (weights, cause) in [
+            (
+                [1.0, 0.0, 1.0, 0.0],
+                "column 1 of the base matrix is all zero",
+            ),
+            ([1.0, 1.0, 0.0, 0.0], "row 1 of the base matrix is all zero"),
+            ([0.0, 0.0, 1.0, 1.0], "row 0 of the base matrix is all zero"),
+            ([1.0, -1.0, 1.0, 2.0], "negative"),
+            ([1.0, f64::NAN, 1.0, 2.0], "not finite"),
+        ] {
+            let message = BaseMatrix::from_dense(2, 2, &weights)
+                .unwrap_err()
+                .to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}
