@@ -1,0 +1,142 @@
+//! Reads and writes numeric arrays as NumPy, MATLAB, Matrix Market, text and picture files.
+//!
+//! The extension chooses the format. Every error names the file and the cause, and outputs are
+//! written whole or not at all. `docs/files.md` has the rules of each format.
+//!
+//! ```
+//! use scgamp_files::{Array, read_array, write_array};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let matrix = Array::from_row_major_f64(vec![2, 2], vec![1.0, 2.0, 3.0, 4.5], false);
+//! write_array(&folder.path().join("A.mat"), &matrix)?;
+//!
+//! let read = read_array(&folder.path().join("A.mat:A"))?;
+//! assert_eq!(read.into_row_major_f64(), (vec![1.0, 2.0, 3.0, 4.5], false));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod array;
+mod binary;
+mod error;
+mod limits;
+mod location;
+mod mat;
+mod npy;
+mod npz;
+mod output;
+mod picture;
+mod sparse;
+mod text;
+
+use std::fs::File;
+use std::path::Path;
+
+pub use array::{Array, Order, Values};
+pub use error::{Cause, Error, Result};
+use error::{Outcome, refuse};
+pub use limits::MAX_BYTES;
+use location::{Format, variable_name};
+pub use location::{is_picture, split_location};
+pub use output::{Outputs, Writer, check_output, write_atomic};
+pub use picture::MAX_PIXELS;
+pub use sparse::Sparse;
+
+/// What a file holds. It is never empty, and every value is finite.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Data {
+    /// Every entry is stored.
+    Dense(Array),
+    /// Only the listed entries are stored.
+    Sparse(Sparse),
+}
+
+/// Reads `file`, `file.npz:name` or `file.mat:name`. A file with one array needs no name.
+pub fn read(location: &Path) -> Result<Data> {
+    let (path, name) = split_location(location);
+    read_file(path, name).map_err(|cause| cause.at(location))
+}
+
+/// Like [`read`], with a sparse matrix made dense if that fits in memory.
+pub fn read_array(location: &Path) -> Result<Array> {
+    match read(location)? {
+        Data::Dense(array) => Ok(array),
+        Data::Sparse(sparse) => sparse.to_dense().map_err(|cause| cause.at(location)),
+    }
+}
+
+/// Like [`read_array`], for an array that must be 1-D, a row or a column.
+pub fn read_vector(location: &Path) -> Result<Array> {
+    let array = read_array(location)?;
+    array.check_vector().map_err(|cause| cause.at(location))?;
+    Ok(array)
+}
+
+fn read_file(path: &Path, name: Option<&str>) -> Outcome<Data> {
+    let mut file = File::open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_dir() {
+        refuse!("this is a folder, not a file");
+    }
+    // A pipe has no length.
+    let size = if metadata.is_file() {
+        metadata.len()
+    } else {
+        u64::MAX
+    };
+    if size == 0 {
+        refuse!("the file is empty");
+    }
+    let data = match Format::of(path)? {
+        Format::Npy => Data::Dense(npy::read(&mut file, size)?),
+        Format::Npz => npz::read(file, name)?,
+        Format::Mat => mat::read(file, path, name)?,
+        Format::MatrixMarket => text::market::read(file, size)?,
+        Format::Text(_) => Data::Dense(text::table::read(file)?),
+        Format::Png => Data::Dense(picture::read_png(file)?),
+        Format::Tiff => Data::Dense(picture::read_tiff(file)?),
+    };
+    if let Data::Dense(array) = &data {
+        array.check_values()?;
+    }
+    Ok(data)
+}
+
+/// Writes an array, whole or not at all, in the format that the extension names.
+pub fn write_array(path: &Path, array: &Array) -> Result<()> {
+    let mut outputs = Outputs::new();
+    outputs.write_array(path, array)?;
+    outputs.commit()
+}
+
+/// Like [`check_output`], and also checks that the extension is one of an array.
+pub fn check_array_output(path: &Path) -> Result<()> {
+    Format::of(path).map_err(|cause| cause.at(path))?;
+    check_output(path)
+}
+
+impl Outputs {
+    /// Stages an array in the format that the extension names.
+    pub fn write_array(&mut self, path: &Path, array: &Array) -> Result<()> {
+        let staged = self.stage(path, |out| encode(out, path, array));
+        staged.map_err(|cause| cause.at(path))
+    }
+}
+
+fn encode(out: &mut Writer, path: &Path, array: &Array) -> Outcome<()> {
+    let count = array.values.len();
+    if array.shape.iter().product::<usize>() != count {
+        refuse!(
+            "{count} values do not make a {} array",
+            limits::describe(&array.shape)
+        );
+    }
+    array.check_values()?;
+    match Format::of(path)? {
+        Format::Npy => Ok(npy::write(out, array)?),
+        Format::Npz => Ok(npz::write(out, variable_name(path), array)?),
+        Format::Mat => mat::write(out, variable_name(path), array),
+        Format::MatrixMarket => text::write::market(out, array),
+        Format::Text(separator) => text::write::table(out, separator, array),
+        format @ (Format::Png | Format::Tiff) => picture::write(out, format, array),
+    }
+}

@@ -1,0 +1,149 @@
+use scgamp_files::{Cause, Data, Order, Values, read, read_array, read_vector};
+
+use crate::{A, assert_refused, contents, fixture, read_bytes};
+
+const MAT_FILES: [&str; 3] = ["v6.mat", "v7.mat", "v73.mat"];
+
+#[track_caller]
+fn assert_holds(name: &str, values: &[f64]) {
+    let array = read_array(&fixture(name)).unwrap();
+    assert_eq!(contents(array), (vec![2, 3], values.to_vec()), "{name}");
+}
+
+#[test]
+fn every_real_type_gives_the_same_matrix() {
+    for code in "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 big_i2 big_f8".split(' ') {
+        assert_holds(&format!("dtypes.npz:{code}"), &A);
+    }
+    for file in MAT_FILES {
+        for name in ["A", "single", "bytes", "S"] {
+            assert_holds(&format!("{file}:{name}"), &A);
+        }
+    }
+    assert_holds("dtypes.npz:mask", &A.map(|value| value.min(1.0)));
+    let cube = read_array(&fixture("dtypes.npz:cube")).unwrap();
+    assert_eq!(
+        contents(cube),
+        (vec![2, 3, 4], (0..24).map(f64::from).collect())
+    );
+}
+
+#[test]
+fn complex_values_are_interleaved() {
+    let z = A.map(|value| [value, -0.5 * value]).concat();
+    assert_holds("dtypes.npz:c8", &z);
+    assert_holds("dtypes.npz:big_c16", &z);
+    for file in MAT_FILES {
+        assert_holds(&format!("{file}:Z"), &z);
+        assert_holds(&format!("{file}:SZ"), &z);
+    }
+}
+
+#[test]
+fn precision_and_order_are_kept() {
+    for name in ["f32_fortran.npy", "v7.mat:single", "v73.mat:single"] {
+        let array = read_array(&fixture(name)).unwrap();
+        assert_eq!(array.order, Order::ColumnMajor);
+        assert_eq!(
+            array.values,
+            Values::F32(vec![1.0, 0.0, 0.0, 3.0, 2.0, 4.0])
+        );
+    }
+}
+
+#[test]
+fn sparse_files_become_compressed_rows() {
+    for name in ["csr.npz", "csc.npz", "coo.npz", "v7.mat:S", "v73.mat:S"] {
+        let Data::Sparse(sparse) = read(&fixture(name)).unwrap() else {
+            panic!("{name} should be sparse");
+        };
+        assert_eq!(sparse.row_starts, [0, 2, 4]);
+        assert_eq!(sparse.columns, [0, 2, 1, 2]);
+        assert_eq!(sparse.values, Values::F64(vec![1.0, 2.0, 3.0, 4.0]));
+    }
+    assert_holds("bsr.npz", &A);
+    assert_holds("dia.npz", &A);
+}
+
+#[test]
+fn pictures_are_grey_levels() {
+    let grey = A.map(|value| value / 5.0);
+    for extension in ["png", "tiff"] {
+        for name in ["l", "rgb", "rgba", "sixteen"] {
+            assert_holds(&format!("{name}.{extension}"), &grey);
+        }
+        assert_holds(&format!("bits.{extension}"), &A.map(|value| value.min(1.0)));
+    }
+    assert_holds("palette.png", &grey);
+    assert_holds("float.tiff", &A);
+    let (_, luma) = contents(read_array(&fixture("primaries.png")).unwrap());
+    for (found, expected) in luma.into_iter().zip([0.299, 0.587, 0.114]) {
+        assert!((found - expected).abs() < 1e-15);
+    }
+}
+
+#[test]
+fn errors_name_the_cause() {
+    for (name, cause) in [
+        ("dtypes.npz", "several arrays (i1, u1"),
+        (
+            "dtypes.npz:nan",
+            "dtypes.npz:nan: row 1, column 3 (counting from 1) is NaN",
+        ),
+        ("dtypes.npz:words", "not numeric"),
+        ("v7.mat:B", "no array named B; the file holds A, single"),
+        ("v7.mat:options", "MATLAB struct"),
+        ("v73.mat:options", "MATLAB struct"),
+        ("transparent.png", "transparent"),
+        ("", "folder"),
+    ] {
+        assert_refused(read(&fixture(name)), cause);
+    }
+    assert_refused(read_vector(&fixture("l.png")), "found 2 × 3");
+    assert_refused(read_bytes("a.xlsx", "PK"), "unknown extension");
+    assert_refused(read_bytes("a.npy", "1,2,3"), "not a NumPy");
+    assert_refused(read_bytes("a.mat", "# Created by Octave"), "-v7");
+}
+
+#[test]
+fn false_claims_are_refused_before_allocating() {
+    let header = "{'descr': '<f8', 'fortran_order': False, 'shape': (99999999999, 99999999999)}";
+    let npy = [
+        b"\x93NUMPY\x01\x00",
+        &[header.len() as u8, 0][..],
+        header.as_bytes(),
+    ]
+    .concat();
+    assert_refused(read_bytes("a.npy", npy), "cut short");
+    let huge = "%%MatrixMarket matrix coordinate real general\n1000 4000000000 1\n1 1 1\n";
+    assert!(matches!(
+        read_bytes("a.mtx", huge).unwrap_err().cause,
+        Cause::TooLarge(_)
+    ));
+}
+
+#[test]
+fn damaged_files_never_panic() {
+    for name in [
+        "f32_fortran.npy",
+        "csr.npz",
+        "v6.mat:SZ",
+        "v7.mat:Z",
+        "v73.mat:A",
+        "l.png",
+        "float.tiff",
+    ] {
+        let whole = std::fs::read(fixture(name.split(':').next().unwrap())).unwrap();
+        let expected = read_bytes(name, &whole).unwrap();
+        for at in (0..whole.len()).step_by(whole.len() / 150 + 1) {
+            if let Ok(array) = read_bytes(name, &whole[..at]) {
+                assert_eq!(array, expected, "{name} cut at {at}");
+            }
+            let mut changed = whole.clone();
+            changed[at] ^= 0x55;
+            if let Ok(array) = read_bytes(name, changed) {
+                assert!(contents(array).1.iter().all(|value| value.is_finite()));
+            }
+        }
+    }
+}
