@@ -1,0 +1,178 @@
+use glm_core::Level;
+use glm_core::simd::{dispatch, dot, sum, sum_of};
+use sensing::{Tile, derive_seed};
+
+use super::problem::Problem;
+use super::row::Row;
+use crate::Result;
+
+/// The input side of one column block.
+///
+/// The block keeps its own share of p, Onsager term included. It can therefore be skipped, damped
+/// or flipped on its own, and the correction stays exact.
+#[derive(Clone)]
+pub(super) struct Column {
+    pub index: usize,
+    pub r: Vec<f64>,
+    pub f: f64,
+    pub estimate: Vec<f64>,
+    pub variances: Vec<f64>,
+    /// The estimated MSE of `estimate`.
+    pub mse: f64,
+    /// The mean of |x̂|².
+    pub energy: f64,
+    /// A_c·x̂ − τ_rc·s on the block's band, damped.
+    pub message: Vec<f64>,
+    /// The x̂ and v that `message` stands for.
+    pub sent_estimate: Vec<f64>,
+    pub sent_variance: f64,
+    /// How far r has drifted since the last update, in units of its own noise.
+    pub drift: f64,
+}
+
+/// Sets `value` to `keep`·`value` + `take`·`other`.
+fn blend(values: &mut [f64], keep: f64, others: &[f64], take: f64) {
+    dispatch(
+        #[inline(always)]
+        move || {
+            values
+                .iter_mut()
+                .zip(others)
+                .for_each(|(value, other)| *value = keep * *value + take * other)
+        },
+    );
+}
+
+impl Column {
+    pub fn new(problem: &Problem<'_>, index: usize) -> Result<Self> {
+        let (size, width) = (problem.layout.columns().size(index), problem.field.width());
+        let mut estimate = vec![0.0; size * width];
+        estimate
+            .iter_mut()
+            .step_by(width)
+            .for_each(|x| *x = problem.mean);
+        // Without a mean to lean on, a sign-blind channel never leaves x̂ = 0.
+        let nudge = 0.1 * problem.variance.sqrt();
+        if !problem.options.plain && problem.is_sign_blind() && problem.mean.abs() < 0.1 * nudge {
+            let seed = derive_seed(problem.options.seed, index as u64);
+            for (position, x) in (0..).zip(&mut estimate) {
+                *x += if derive_seed(seed, position) & 1 == 0 {
+                    nudge
+                } else {
+                    -nudge
+                };
+            }
+        }
+        let energy = dot(&estimate, &estimate) / size as f64;
+        let mut message = vec![0.0; problem.layout.band(index).len() * width];
+        if energy > 0.0 {
+            problem
+                .operator
+                .forward_block(index, &estimate, &mut message)?;
+        }
+        Ok(Self {
+            index,
+            r: vec![0.0; size * width],
+            f: 0.0,
+            sent_estimate: estimate.clone(),
+            estimate,
+            variances: vec![problem.variance; size],
+            mse: problem.variance,
+            energy,
+            message,
+            sent_variance: problem.variance,
+            drift: f64::INFINITY,
+        })
+    }
+
+    /// Σ_r W_rc·`value(r)`.
+    pub fn over_rows(
+        &self,
+        problem: &Problem<'_>,
+        rows: &[Row],
+        value: impl Fn(&Row) -> f64,
+    ) -> f64 {
+        let entries = problem.layout.base().columns()[self.index].entries();
+        entries
+            .map(|(row, weight)| weight * value(&rows[row]))
+            .sum()
+    }
+
+    /// Applies g_in and renews the message, moving `step` of the way from the old one.
+    pub fn update(
+        &mut self,
+        problem: &Problem<'_>,
+        rows: &[Row],
+        s: &[f64],
+        step: f64,
+    ) -> Result<()> {
+        let (field, input) = (problem.field, &problem.estimator.input);
+        let s = &s[field.span(problem.layout.band(self.index))];
+        let f = self
+            .over_rows(problem, rows, |row| row.slope)
+            .max(input.least_precision());
+        let old_message = (step < 1.0).then(|| self.message.clone());
+        let sent_estimate = &self.sent_estimate;
+        let denoise = |tile: Tile<'_>| {
+            blend(tile.input, 1.0, &sent_estimate[field.span(tile.range())], f);
+            Ok(input.denoise(tile.input, Level::Uniform(f), tile.output, tile.derivative)?)
+        };
+        let tile = Tile::new(field, &mut self.r, &mut self.estimate, &mut self.variances);
+        problem
+            .operator
+            .update_block(self.index, s, tile, &denoise, &mut self.message)?;
+
+        let (size, total_variance) = (self.variances.len() as f64, sum(&self.variances));
+        for (_, range, entry_variance) in problem.layout.band_blocks(self.index) {
+            let range = field.span(range);
+            blend(
+                &mut self.message[range.clone()],
+                1.0,
+                &s[range],
+                -entry_variance * total_variance,
+            );
+        }
+        if let Some(old_message) = old_message {
+            blend(&mut self.message, step, &old_message, 1.0 - step);
+        }
+        let variance = total_variance / size;
+        blend(&mut self.sent_estimate, 1.0 - step, &self.estimate, step);
+        self.sent_variance = (1.0 - step) * self.sent_variance + step * variance;
+        (self.f, self.drift) = (f, 0.0);
+        self.energy = dot(&self.estimate, &self.estimate) / size;
+        self.mse = if input.prior().is_some() {
+            variance
+        } else {
+            // Stein's estimate, which takes r/f as x plus Gaussian noise.
+            let noise = self.over_rows(problem, rows, |row| row.power) / (f * f);
+            let distance = sum_of(&self.estimate, &self.r, |x, r| (x - r / f).powi(2)) / size;
+            (distance + noise * (2.0 * f * variance - 1.0)).clamp(0.0, f64::INFINITY)
+        };
+        Ok(())
+    }
+
+    /// Adds the latest movement of s to the drift.
+    pub fn note_movement(&mut self, problem: &Problem<'_>, rows: &[Row]) {
+        /// Errors below this share of Var X count for less, so that exact recovery settles.
+        const NEGLIGIBLE: f64 = 1e-6;
+        let movement = self.over_rows(problem, rows, |row| row.movement);
+        if movement > 0.0 {
+            let noise = self.over_rows(problem, rows, |row| row.power.max(row.slope.abs()));
+            let scale = self.f.abs() * problem.variance;
+            self.drift += (movement / noise / (1.0 + NEGLIGIBLE * scale)).sqrt();
+        }
+    }
+
+    /// Replaces x by −x.
+    pub fn flip(&mut self) {
+        for values in [
+            &mut self.r,
+            &mut self.estimate,
+            &mut self.sent_estimate,
+            &mut self.message,
+        ] {
+            values.iter_mut().for_each(|value| *value = -*value);
+        }
+        self.drift = f64::INFINITY;
+    }
+}

@@ -1,0 +1,277 @@
+//! Spatially coupled GAMP.
+
+mod column;
+mod fit;
+mod pace;
+mod problem;
+mod row;
+mod signs;
+
+use std::ops::ControlFlow;
+
+use glm_core::{Estimator, Field};
+use rayon::prelude::*;
+use sensing::Operator;
+
+use self::column::Column;
+use self::pace::Pace;
+use self::problem::Problem;
+use self::row::Row;
+use crate::{Options, Result, Solution, Solver, Status};
+
+/// A block is skipped while its drift is below this share of the largest, so that only the blocks
+/// near a wave's front are worked on.
+const SKIP_BELOW: f64 = 0.1;
+/// Each stall or blow-up multiplies the step by this, until it falls below `LEAST_STEP`.
+const DAMPING: f64 = 0.7;
+const LEAST_STEP: f64 = 0.2;
+/// An estimate with this many times the prior's power has blown up.
+const BLOW_UP: f64 = 1e12;
+/// The log-likelihood that a flip of signs must gain.
+const FLIP_GAIN: f64 = 3.0;
+const MAX_FLIPS: usize = 20;
+
+/// GAMP for any banded operator, g_in and g_out.
+///
+/// Every iteration computes s for the row blocks and then x̂ for the column blocks, as state
+/// evolution does. Unless [`Options::plain`] is set, it also widens τ where y demands it, skips
+/// blocks whose input has not moved, damps a run that stalls or blows up, and repairs signs.
+pub struct Gamp<'a> {
+    problem: Problem<'a>,
+    rows: Vec<Row>,
+    columns: Vec<Column>,
+    /// Every row block's s, end to end.
+    s: Vec<f64>,
+    iterations: usize,
+    /// The share of each new message that is taken; 1 is no damping.
+    step: f64,
+    pace: Pace,
+    flips: usize,
+    /// After a blow-up: the state that has fitted y best since, with its misfit.
+    fallback: Option<(f64, Vec<Column>)>,
+    ending: Option<Status>,
+}
+
+impl<'a> Gamp<'a> {
+    /// Checks the inputs and starts from the prior's mean.
+    pub fn new(
+        operator: &'a dyn Operator,
+        estimator: &Estimator,
+        y: &'a [f64],
+        options: &Options,
+    ) -> Result<Self> {
+        let problem = Problem::new(operator, estimator, y, options)?;
+        Ok(Self {
+            rows: (0..problem.layout.rows().count())
+                .map(|index| Row::new(&problem, index))
+                .collect(),
+            columns: starting_columns(&problem)?,
+            s: vec![0.0; problem.layout.m() * problem.field.width()],
+            problem,
+            iterations: 0,
+            step: 1.0,
+            pace: Pace::default(),
+            flips: 0,
+            fallback: None,
+            ending: None,
+        })
+    }
+
+    /// Brings s up to date, and returns the largest drift of a column block.
+    fn refresh_rows(&mut self) -> Result<f64> {
+        let (problem, mut rest, mut stale) = (&self.problem, &mut self.s[..], Vec::new());
+        for row in &mut self.rows {
+            let s = rest.split_off_mut(..row.s.len());
+            row.movement = 0.0;
+            stale.extend(s.filter(|_| row.is_stale).map(|s| (row, s)));
+        }
+        stale.into_par_iter().try_for_each(|(row, s)| {
+            row.refresh(problem, &self.columns, |_| 1.0)
+                .map(|()| row.publish(s))
+        })?;
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.note_movement(problem, &self.rows));
+        Ok(self
+            .columns
+            .iter()
+            .map(|column| column.drift)
+            .fold(0.0, f64::max))
+    }
+
+    fn update_columns(&mut self, least_drift: f64) -> Result<()> {
+        let active: Vec<_> = self
+            .columns
+            .iter_mut()
+            .filter(|column| column.drift >= least_drift)
+            .collect();
+        for column in &active {
+            mark_stale(&self.problem, &mut self.rows, column);
+        }
+        active
+            .into_par_iter()
+            .try_for_each(|column| column.update(&self.problem, &self.rows, &self.s, self.step))
+    }
+
+    fn has_blown_up(&self) -> bool {
+        let limit = BLOW_UP * self.problem.power();
+        let is_bayes = self.problem.estimator.input.prior().is_some();
+        !self.columns.iter().all(|column| {
+            (column.energy + column.mse + column.sent_variance).is_finite()
+                && (column.energy < limit || !is_bayes)
+        })
+    }
+
+    /// Starts again with a shorter step, or gives up with the best state seen.
+    fn recover(&mut self) -> Result<()> {
+        self.step *= DAMPING * DAMPING;
+        self.columns = starting_columns(&self.problem)?;
+        self.rows.iter_mut().for_each(|row| row.is_stale = true);
+        self.s.fill(0.0);
+        self.pace = Pace::default();
+        let (_, best) = self
+            .fallback
+            .get_or_insert_with(|| (f64::INFINITY, self.columns.clone()));
+        if self.problem.options.plain || self.step < LEAST_STEP * DAMPING * DAMPING {
+            std::mem::swap(&mut self.columns, best);
+            self.ending = Some(Status::Diverged);
+        }
+        Ok(())
+    }
+
+    fn keep_if_best(&mut self) {
+        if let Some((least, best)) = &mut self.fallback {
+            let misfit = self.rows.iter().map(|row| row.tau).sum();
+            if misfit < *least {
+                *least = misfit;
+                best.clone_from(&self.columns);
+            }
+        }
+    }
+
+    /// Makes the best flip of signs, if one is worth making.
+    fn repair_signs(&mut self) -> Result<bool> {
+        if self.problem.options.plain || self.flips == MAX_FLIPS {
+            return Ok(false);
+        }
+        let flips = self
+            .flips()?
+            .into_iter()
+            .filter(|flip| flip.gain > FLIP_GAIN);
+        let Some(best) = flips.max_by(|a, b| a.gain.total_cmp(&b.gain)) else {
+            return Ok(false);
+        };
+        for column in &mut self.columns[best.blocks] {
+            column.flip();
+            mark_stale(&self.problem, &mut self.rows, column);
+        }
+        (self.flips, self.step, self.pace) = (self.flips + 1, 1.0, Pace::default());
+        Ok(true)
+    }
+
+    fn iterate(&mut self) -> Result<()> {
+        let Options {
+            plain, tolerance, ..
+        } = self.problem.options;
+        let drift = self.refresh_rows()?;
+        self.keep_if_best();
+        let skips = !plain && tolerance > 0.0;
+        self.update_columns(if skips {
+            SKIP_BELOW * drift.min(1.0)
+        } else {
+            0.0
+        })?;
+        if self.has_blown_up() || self.columns.iter().any(|column| column.drift.is_nan()) {
+            return self.recover();
+        }
+        let is_settled = drift < self.step * tolerance.sqrt();
+        let is_stalled = !plain
+            && self
+                .pace
+                .is_stalled(self.estimated_mse(), drift, self.columns.len());
+        if !(is_settled || is_stalled) || self.repair_signs()? {
+            return Ok(());
+        }
+        if is_stalled && self.step * DAMPING >= LEAST_STEP {
+            self.step *= DAMPING;
+        } else if is_settled || tolerance > 0.0 && drift < self.step {
+            // What still moves under full damping is jitter within the estimate's own error.
+            self.ending = Some(Status::Converged);
+        }
+        Ok(())
+    }
+}
+
+fn starting_columns(problem: &Problem<'_>) -> Result<Vec<Column>> {
+    (0..problem.layout.columns().count())
+        .into_par_iter()
+        .map(|index| Column::new(problem, index))
+        .collect()
+}
+
+fn mark_stale(problem: &Problem<'_>, rows: &mut [Row], column: &Column) {
+    let band = problem.layout.base().columns()[column.index].rows();
+    rows[band].iter_mut().for_each(|row| row.is_stale = true);
+}
+
+impl Solver for Gamp<'_> {
+    fn step(&mut self) -> Result<ControlFlow<()>> {
+        if self.ending.is_none() {
+            self.iterate()?;
+            self.iterations += 1;
+            if self.iterations >= self.problem.options.iteration_limit(self.problem.layout) {
+                self.ending.get_or_insert(Status::IterationLimit);
+            }
+        }
+        Ok(self
+            .ending
+            .map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(())))
+    }
+
+    fn iterations(&self) -> usize {
+        self.iterations
+    }
+
+    fn estimate(&self) -> Vec<f64> {
+        let blocks = self.columns.iter().map(|column| &column.estimate[..]);
+        self.problem
+            .operator
+            .to_user_order(blocks, self.problem.field)
+    }
+
+    fn block_mse(&self) -> Vec<f64> {
+        self.columns.iter().map(|column| column.mse).collect()
+    }
+
+    fn estimated_mse(&self) -> f64 {
+        let total: f64 = self
+            .columns
+            .iter()
+            .map(|column| column.mse * column.variances.len() as f64)
+            .sum();
+        total / self.problem.layout.n() as f64
+    }
+
+    fn solution(&self) -> Result<Solution> {
+        let mut estimated_mse = self.estimated_mse();
+        let mut status = self.ending.unwrap_or(Status::IterationLimit);
+        if status == Status::Converged {
+            estimated_mse += self.sign_risk()?;
+            if !self.fits()? {
+                status = Status::ModelMismatch;
+            }
+        }
+        let variances = self.columns.iter().map(|column| &column.variances[..]);
+        let (estimate, variances) = rayon::join(
+            || self.estimate(),
+            || self.problem.operator.to_user_order(variances, Field::Real),
+        );
+        Ok(Solution {
+            estimate,
+            variances,
+            estimated_mse,
+            status,
+            iterations: self.iterations,
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! Approximate message passing.
+//!
+//! [`Gamp`] solves iid and coupled designs alike: an iid design is a coupled one with one block.
+//! Step it by hand through [`Solver`], or let [`run`] drive it with an observer.
+//!
+//! ```
+//! use amp::glm_core::{Estimator, parse_channel, parse_prior};
+//! use amp::sc_design::Coupling;
+//! use amp::sensing::{Design, Ensemble, Precision};
+//!
+//! let layout = Coupling::iid().layout(700, 1000)?;
+//! let design = Design { layout, ensemble: Ensemble::Hadamard, seed: 0 };
+//! let operator = design.operator(Precision::Double)?;
+//! let x: Vec<f64> = (0..1000).map(|j| f64::from(j % 5 == 0)).collect();
+//! let y = operator.forward(&x)?;
+//!
+//! let estimator = Estimator::bayes(parse_prior("bernoulli:p=0.2")?, parse_channel("linear")?);
+//! let solution = amp::solve(&*operator, &estimator, &y, &amp::Options::default())?;
+//! assert_eq!(solution.status, amp::Status::Converged);
+//! assert_eq!(solution.estimate, x);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod driver;
+mod error;
+mod gamp;
+mod options;
+mod solution;
+
+pub use driver::{Observer, Solver, run, solve};
+pub use error::{Error, Result};
+pub use gamp::Gamp;
+pub use options::Options;
+pub use solution::{Solution, Status};
+pub use {glm_core, sc_design, sensing};

@@ -1,0 +1,137 @@
+//! Designs with independent entries, which store their band.
+
+mod lines;
+mod sampler;
+
+use std::marker::PhantomData;
+
+use memmap2::MmapMut;
+use rayon::prelude::*;
+use sc_design::Layout;
+
+use self::lines::Lines;
+pub(crate) use self::sampler::Sampler;
+use crate::memory::huge_buffer;
+use crate::real::Real;
+use crate::stream::{Purpose, Stream};
+use crate::{Design, Operator, Precision, Result, Tile, Update};
+
+/// One byte for each entry of the band, column by column, with a scale for each block.
+pub(crate) struct Dense<T> {
+    layout: Layout,
+    order: Option<Vec<u32>>,
+    entries: MmapMut,
+    /// Where each column block starts in `entries`, and where the last one ends.
+    offsets: Vec<usize>,
+    entry_variance: f64,
+    arithmetic: PhantomData<T>,
+}
+
+impl<T: Real> Dense<T> {
+    pub fn draw(design: &Design, sampler: Sampler) -> Result<Self> {
+        let layout = design.layout.clone();
+        let mut offsets = vec![0];
+        for (block, size) in layout.columns().sizes().enumerate() {
+            offsets.push(offsets[block] + size * layout.band(block).len());
+        }
+        let mut entries = huge_buffer(offsets[offsets.len() - 1])?;
+        let mut rest: &mut [i8] = bytemuck::cast_slice_mut(&mut entries);
+        let mut blocks = Vec::new();
+        for ends in offsets.windows(2) {
+            blocks.extend(rest.split_off_mut(..ends[1] - ends[0]));
+        }
+        blocks
+            .into_par_iter()
+            .enumerate()
+            .for_each(|(block, entries)| {
+                let columns = entries.par_chunks_mut(layout.band(block).len());
+                columns
+                    .zip(layout.columns().range(block))
+                    .for_each(|(column, position)| {
+                        sampler.fill(
+                            Stream::new(design.seed, Purpose::DenseColumn, position),
+                            column,
+                        );
+                    });
+            });
+        Ok(Self {
+            order: design.column_order(),
+            layout,
+            entries,
+            offsets,
+            entry_variance: sampler.variance(),
+            arithmetic: PhantomData,
+        })
+    }
+
+    fn columns(&self, block: usize) -> Lines<'_, i8> {
+        Lines {
+            entries: bytemuck::cast_slice(
+                &self.entries[self.offsets[block]..self.offsets[block + 1]],
+            ),
+            length: self.layout.band(block).len(),
+        }
+    }
+
+    /// Multiplies each row of a band by the scale of its integers.
+    fn scale(&self, block: usize, band: &mut [f64]) {
+        for (_, rows, variance) in self.layout.band_blocks(block) {
+            let scale = (variance / self.entry_variance).sqrt();
+            band[rows].iter_mut().for_each(|value| *value *= scale);
+        }
+    }
+
+    fn scaled(&self, block: usize, band: &[f64]) -> Vec<T> {
+        let mut band = band.to_vec();
+        self.scale(block, &mut band);
+        band.into_iter().map(T::narrow).collect()
+    }
+}
+
+impl<T: Real> Operator for Dense<T> {
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn precision(&self) -> Precision {
+        T::PRECISION
+    }
+
+    fn order(&self) -> Option<&[u32]> {
+        self.order.as_deref()
+    }
+
+    fn forward_block(&self, block: usize, x: &[f64], z: &mut [f64]) -> Result<()> {
+        self.columns(block).combine::<T>(x, z);
+        self.scale(block, z);
+        Ok(())
+    }
+
+    fn adjoint_block(&self, block: usize, s: &[f64], r: &mut [f64]) -> Result<()> {
+        self.columns(block).dots(&self.scaled(block, s), r);
+        Ok(())
+    }
+
+    fn update_block(
+        &self,
+        block: usize,
+        s: &[f64],
+        tile: Tile<'_>,
+        update: &Update<'_>,
+        z: &mut [f64],
+    ) -> Result<()> {
+        self.columns(block)
+            .pass(&self.scaled(block, s), tile, update, z)?;
+        self.scale(block, z);
+        Ok(())
+    }
+
+    fn column(&self, block: usize, index: usize, z: &mut [f64]) -> Result<()> {
+        let entries = &self.columns(block).entries[index * z.len()..];
+        z.iter_mut()
+            .zip(entries)
+            .for_each(|(z, &entry)| *z = entry.into());
+        self.scale(block, z);
+        Ok(())
+    }
+}

@@ -1,0 +1,32 @@
+//! Sensing operators and their kernels.
+//!
+//! A [`Design`] is a layout, an ensemble and a seed. It defines one matrix, the same on every
+//! processor and in every release, and [`Design::operator`] gives the [`Operator`] that multiplies
+//! by it. Sums run over fixed chunks in a fixed order, so the thread count never changes a result.
+//!
+//! ```
+//! use sensing::{Design, Ensemble, Precision};
+//! let layout = "band:omega=3,lambda=8".parse::<sc_design::Coupling>()?.layout(500, 1000)?;
+//! let design = Design { layout, ensemble: Ensemble::Hadamard, seed: 0 };
+//! let z = design.operator(Precision::Double)?.forward(&vec![1.0; 1000])?;
+//! assert_eq!(z.len(), 500);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod dense;
+mod design;
+mod error;
+mod fast;
+mod memory;
+mod operator;
+mod real;
+mod stream;
+mod tile;
+
+pub use design::{Design, Ensemble};
+pub use error::{Error, Result};
+pub use memory::require_memory;
+pub use operator::Operator;
+pub use real::Precision;
+pub use stream::derive_seed;
+pub use tile::{Tile, Update};

@@ -1,0 +1,87 @@
+use glm_core::Field;
+use rayon::prelude::*;
+
+use crate::Result;
+
+/// A run of entries as they pass through an entrywise function such as g_in.
+#[derive(Debug)]
+pub struct Tile<'a> {
+    /// The position of the first entry in its block.
+    pub start: usize,
+    /// Whether `input` and `output` are real or complex.
+    pub field: Field,
+    /// The function's argument.
+    pub input: &'a mut [f64],
+    /// Its value.
+    pub output: &'a mut [f64],
+    /// Its derivative, one real number for each entry.
+    pub derivative: &'a mut [f64],
+}
+
+/// An entrywise function, which fills in a tile's output and derivative.
+pub type Update<'a> = dyn Fn(Tile<'_>) -> Result<()> + Sync + 'a;
+
+impl<'a> Tile<'a> {
+    /// A whole block.
+    pub fn new(
+        field: Field,
+        input: &'a mut [f64],
+        output: &'a mut [f64],
+        derivative: &'a mut [f64],
+    ) -> Self {
+        Self {
+            start: 0,
+            field,
+            input,
+            output,
+            derivative,
+        }
+    }
+
+    /// The positions of the entries in their block.
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.start..self.start + self.derivative.len()
+    }
+
+    /// The same entries, borrowed for a shorter time.
+    pub fn reborrow(&mut self) -> Tile<'_> {
+        Tile {
+            input: self.input,
+            output: self.output,
+            derivative: self.derivative,
+            ..*self
+        }
+    }
+
+    /// Consecutive tiles of `size` entries.
+    pub fn chunks(self, size: usize) -> impl Iterator<Item = Tile<'a>> {
+        let Self { start, field, .. } = self;
+        let numbers = size * field.width();
+        let values = self
+            .input
+            .chunks_mut(numbers)
+            .zip(self.output.chunks_mut(numbers));
+        (values
+            .zip(self.derivative.chunks_mut(size))
+            .zip((start..).step_by(size)))
+        .map(move |(((input, output), derivative), start)| Tile {
+            start,
+            field,
+            input,
+            output,
+            derivative,
+        })
+    }
+
+    /// Applies `update` to every entry, on several threads if there are many.
+    pub fn update(self, update: &Update<'_>) -> Result<()> {
+        const CHUNK: usize = 4096;
+        if self.derivative.len() <= CHUNK {
+            return update(self);
+        }
+        self.chunks(CHUNK)
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .try_for_each(update)
+    }
+}
