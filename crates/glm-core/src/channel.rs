@@ -105,6 +105,13 @@ pub trait Channel: Debug + Send + Sync {
         0.0
     }
 
+    /// σ², if y = q(z + N(0, σ²)) for a q with no scale of its own, such as a sign or a square.
+    ///
+    /// (τ + σ²)·F then depends on one ratio alone, which makes state evolution much faster.
+    fn scale_free_noise(&self) -> Option<f64> {
+        None
+    }
+
     /// s and the slope of many entries.
     fn scores(
         &self,

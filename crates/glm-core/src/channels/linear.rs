@@ -41,4 +41,8 @@ impl Channel for Linear {
     fn exact_share(&self) -> f64 {
         self.noise.exact_share(1.0)
     }
+
+    fn scale_free_noise(&self) -> Option<f64> {
+        Some(self.noise.variance)
+    }
 }

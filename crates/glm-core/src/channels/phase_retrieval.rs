@@ -84,4 +84,8 @@ impl Channel for PhaseRetrieval {
     fn exact_share(&self) -> f64 {
         self.noise.exact_share(1.0)
     }
+
+    fn scale_free_noise(&self) -> Option<f64> {
+        self.noise.is_absent().then_some(0.0)
+    }
 }

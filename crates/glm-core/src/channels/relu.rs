@@ -112,4 +112,8 @@ impl Channel for Relu {
     fn exact_share(&self) -> f64 {
         self.noise.exact_share(0.5)
     }
+
+    fn scale_free_noise(&self) -> Option<f64> {
+        self.noise.is_absent().then_some(0.0)
+    }
 }

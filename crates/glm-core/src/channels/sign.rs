@@ -49,4 +49,8 @@ impl Channel for Sign {
     fn outputs(&self) -> Outputs {
         Outputs::only(vec![-1.0, 1.0])
     }
+
+    fn scale_free_noise(&self) -> Option<f64> {
+        Some(self.noise.variance)
+    }
 }
