@@ -1,0 +1,5 @@
+//! Integrals, interpolation and one-dimensional searches.
+
+pub mod integral;
+pub mod solve;
+pub mod table;

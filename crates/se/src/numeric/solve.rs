@@ -1,0 +1,62 @@
+//! Searches along one variable.
+
+use crate::Result;
+
+/// A zero of `f` between two points at which it differs in sign, to `width`.
+pub fn root(
+    (mut a, mut b): (f64, f64),
+    width: f64,
+    mut f: impl FnMut(f64) -> Result<f64>,
+) -> Result<f64> {
+    let (mut at_a, mut at_b) = (f(a)?, f(b)?);
+    // The Illinois rule, with a bisection every fourth step to bound the worst case.
+    for step in 1..400 {
+        if (a - b).abs() <= width || at_b == 0.0 {
+            break;
+        }
+        let share = at_b / (at_b - at_a);
+        let is_useful = step % 4 != 0 && share > 0.0 && share < 1.0;
+        let x = b + (a - b) * if is_useful { share } else { 0.5 };
+        let at_x = f(x)?;
+        if (at_x > 0.0) == (at_b > 0.0) {
+            at_a *= 0.5;
+        } else {
+            (a, at_a) = (b, at_b);
+        }
+        (b, at_b) = (x, at_x);
+    }
+    Ok(b)
+}
+
+/// The position and value of the one maximum of `f` between two points, by golden sections.
+pub fn maximum(
+    (mut a, mut b): (f64, f64),
+    mut f: impl FnMut(f64) -> Result<f64>,
+) -> Result<(f64, f64)> {
+    const SECTION: f64 = 0.381_966_011_250_105;
+    let mut best = a + SECTION * (b - a);
+    let mut top = f(best)?;
+    // The best point is always the one nearer to `a`.
+    for _ in 0..30 {
+        let x = best + SECTION * (b - best);
+        let value = f(x)?;
+        if value > top {
+            (a, best, top) = (best, x, value);
+        } else {
+            (a, b) = (x, a);
+        }
+    }
+    Ok((best, top))
+}
+
+/// The least x up to `high` at which `holds`, from above and to the relative `width`.
+///
+/// It must hold at `high`, and from the answer upwards.
+pub fn least(mut high: f64, width: f64, mut holds: impl FnMut(f64) -> Result<bool>) -> Result<f64> {
+    let (mut low, smallest) = (0.0, 1e-6 * high);
+    while high - low > width * high && high > smallest {
+        let middle = 0.5 * (low + high);
+        *if holds(middle)? { &mut high } else { &mut low } = middle;
+    }
+    Ok(high)
+}

@@ -1,0 +1,190 @@
+use std::sync::Arc;
+
+use glm_core::{Channel, Outputs, Score};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use crate::numeric::integral::{Support, Tolerance, edges_from, expect};
+use crate::{Error, Result};
+
+/// Draws of y that show where its mass lies. They only place the edges of an integral.
+const DRAWS: usize = 24;
+/// Deviations past which a Gaussian has no mass that matters.
+const REACH: f64 = 8.4;
+
+/// The law of Y when Z ~ N(p, τ).
+pub struct OutputLaw {
+    pub channel: Arc<dyn Channel>,
+    outputs: Outputs,
+    /// The z at which the law of y may change abruptly: 0, and the edges of any bins.
+    corners: Vec<f64>,
+}
+
+impl OutputLaw {
+    /// The law of a channel whose z is about `scale` in size.
+    pub fn new(channel: Arc<dyn Channel>, scale: f64) -> Self {
+        let mut law = Self {
+            outputs: channel.outputs(),
+            channel,
+            corners: vec![0.0],
+        };
+        if law.channel.scale_free_noise().is_none() {
+            for side in [-scale, scale] {
+                for octave in -30..30 {
+                    law.find_bin_edges(side * 2f64.powi(octave), side * 2f64.powi(octave + 1));
+                }
+            }
+        }
+        law
+    }
+
+    /// Bisects wherever the atom that y most probably takes differs between two values of z.
+    fn find_bin_edges(&mut self, a: f64, b: f64) {
+        let likeliest = |z: f64| {
+            let chance = |y: f64| self.channel.score(z, y, 1e-24 * z * z).log_evidence;
+            let chances = self.outputs.atoms.iter().map(|&y| chance(y)).enumerate();
+            let likely = chances.filter(|&(_, log_chance)| log_chance > -5.0);
+            likely
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .map(|(atom, _)| atom)
+        };
+        let middle = 0.5 * (a + b);
+        if likeliest(a) == likeliest(b) {
+            return;
+        }
+        if (a - b).abs() < 1e-11 * middle.abs() {
+            self.corners.push(middle);
+        } else {
+            self.find_bin_edges(a, middle);
+            self.find_bin_edges(middle, b);
+        }
+    }
+
+    pub fn corners(&self) -> &[f64] {
+        &self.corners
+    }
+
+    /// Ascending edges for an integral over p from `low` to `high`, closing in on each corner.
+    pub fn edges_in_p(&self, low: f64, high: f64, tau: f64) -> Vec<f64> {
+        let mut landmarks = vec![(low, 0.0)];
+        for &corner in &self.corners {
+            let offsets =
+                std::iter::successors(Some(3.0 * tau.sqrt()), |offset| Some(8.0 * offset));
+            for offset in offsets.take_while(|&offset| offset < (high - low) / 6.0) {
+                let sides = [corner - offset, corner + offset].into_iter();
+                landmarks.extend(
+                    sides
+                        .filter(|&p| low < p && p < high)
+                        .map(|p| (p, 0.5 * offset)),
+                );
+            }
+        }
+        landmarks.push((high, 0.0));
+        edges_from(landmarks)
+    }
+
+    /// E f(Y, its score), where the first value of `f` is 1.
+    pub fn expect<const N: usize>(
+        &self,
+        p: f64,
+        tau: f64,
+        mut tolerance: Tolerance<N>,
+        mut f: impl FnMut(f64, Score) -> Result<[f64; N]>,
+    ) -> Result<[f64; N]> {
+        let mut weighted = |y: f64, stretch: f64| {
+            let score = self.channel.score(p, y, tau);
+            let weight = stretch * score.log_evidence.exp();
+            if weight < 1e-200 {
+                return Ok([0.0; N]);
+            }
+            Ok(f(y, score)?.map(|value| weight * value))
+        };
+        let mut totals = [0.0; N];
+        for &atom in &self.outputs.atoms {
+            let values = weighted(atom, 1.0)?;
+            totals = std::array::from_fn(|k| totals[k] + values[k]);
+        }
+        let mass = 1.0 - totals[0];
+        let Some(from) = self.outputs.density_from.filter(|_| mass.abs() > 1e-14) else {
+            let cause = || format!("the model's probabilities sum to {}, not 1", totals[0]);
+            return (mass.abs() < 1e-7)
+                .then_some(totals)
+                .ok_or_else(|| Error::inaccurate(cause()));
+        };
+        // On a half-line y = from + t², which takes away a pole at its end.
+        let is_bounded = from.is_finite();
+        let lowest = if is_bounded { 0.0 } else { from };
+        let to_t = |y: f64| if is_bounded { (y - from).sqrt() } else { y };
+        let mut integrand = |t: f64| match is_bounded {
+            true => weighted(from + t * t, 2.0 * t),
+            false => weighted(t, 1.0),
+        };
+        let relative = tolerance.relative;
+        let mut attempt = |mut landmarks: Vec<(f64, f64)>| {
+            landmarks
+                .iter_mut()
+                .for_each(|mark| mark.0 = mark.0.max(lowest));
+            let edges = edges_from(landmarks);
+            let (first, last) = (edges[0], edges[edges.len() - 1]);
+            // A narrow peak far from 0 is blurred by the rounding of y itself.
+            let rounding = 1e-14 * first.abs().max(last.abs()) / (last - first);
+            tolerance.relative = relative + rounding.min(1e-4);
+            for (absolute, total) in tolerance.absolute.iter_mut().zip(totals) {
+                *absolute = absolute.max(relative * total.abs());
+            }
+            let support = Support {
+                edges,
+                lowest,
+                mass,
+            };
+            expect(support, tolerance, &mut integrand)
+        };
+        let rest = match attempt(self.landmarks(p, tau, to_t)) {
+            // Noise that is far from Gaussian: put an edge at every draw.
+            Err(error @ Error::Inaccurate { .. }) => {
+                let grid = (-8..=8).map(|k| p + f64::from(k) * tau.sqrt());
+                let draws = grid.flat_map(|z| self.draw(z));
+                attempt(draws.map(|y| (to_t(y), 0.0)).collect()).or(Err(error))
+            }
+            other => other,
+        }?;
+        Ok(std::array::from_fn(|k| totals[k] + rest[k]))
+    }
+
+    /// Outputs at `z`, with the same noise at every call.
+    fn draw(&self, z: f64) -> [f64; DRAWS] {
+        let mut y = [0.0; DRAWS];
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        self.channel.sample(&mut rng, &[z; DRAWS], &mut y);
+        y
+    }
+
+    fn landmarks(&self, p: f64, tau: f64, to_t: impl Fn(f64) -> f64) -> Vec<(f64, f64)> {
+        let centre_and_noise = |z: f64| {
+            let t = self.draw(z).map(&to_t);
+            let mean = t[0] + t.iter().map(|value| value - t[0]).sum::<f64>() / DRAWS as f64;
+            let squares: f64 = t.iter().map(|value| (value - mean).powi(2)).sum();
+            (mean, (squares / (DRAWS - 1) as f64).sqrt())
+        };
+        let steps = [-REACH, -0.5 * REACH, 0.5 * REACH, REACH];
+        let (centre, noise) = centre_and_noise(p);
+        let mut landmarks = vec![(centre, 2.0 * noise)];
+        for k in steps {
+            let (moved, noise) = centre_and_noise(p + k * tau.sqrt());
+            let side = if moved == centre { k } else { moved - centre };
+            landmarks.push((
+                centre + (moved - centre).hypot(k * noise).copysign(side),
+                2.0 * noise,
+            ));
+        }
+        for &corner in self
+            .corners
+            .iter()
+            .filter(|&corner| (corner - p).abs() < REACH * tau.sqrt())
+        {
+            let (centre, noise) = centre_and_noise(corner);
+            landmarks.extend(steps.map(|k| (centre + k * noise, 2.0 * noise)));
+        }
+        landmarks
+    }
+}
