@@ -58,12 +58,36 @@ pub(crate) enum Part {
 pub(crate) fn allocate(shape: &[usize], single: bool, complex: bool) -> Outcome<Values> {
     let count = checked_count(shape, 4 << (usize::from(!single) + usize::from(complex)))?;
     Ok(match (single, complex) {
-        (true, false) => Values::F32(bytemuck::zeroed_vec(count)),
-        (false, false) => Values::F64(bytemuck::zeroed_vec(count)),
-        (true, true) => Values::C32(bytemuck::zeroed_vec(count)),
-        (false, true) => Values::C64(bytemuck::zeroed_vec(count)),
+        (true, false) => Values::F32(zeroed(count)),
+        (false, false) => Values::F64(zeroed(count)),
+        (true, true) => Values::C32(zeroed(count)),
+        (false, true) => Values::C64(zeroed(count)),
     })
 }
+
+fn zeroed<T: Pod>(count: usize) -> Vec<T> {
+    let mut buffer = bytemuck::zeroed_vec(count);
+    ask_for_huge_pages(bytemuck::cast_slice_mut(&mut buffer));
+    buffer
+}
+
+/// With small pages, faulting a buffer in takes longer than reading a cached file into it.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(buffer: &mut [u8]) {
+    const HUGE_PAGE: usize = 1 << 21;
+    let start = buffer.as_ptr().align_offset(HUGE_PAGE);
+    if let Some(aligned) = buffer
+        .get_mut(start..)
+        .filter(|rest| rest.len() >= HUGE_PAGE)
+    {
+        let length = aligned.len() - aligned.len() % HUGE_PAGE;
+        // SAFETY: the range lies inside the buffer, and this advice never changes its contents.
+        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &mut [u8]) {}
 
 /// Refuses a header that claims more than the `available` bytes.
 pub(crate) fn check_claim(shape: &[usize], bytes_each: usize, available: u64) -> Outcome<()> {
