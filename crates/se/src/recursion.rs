@@ -62,7 +62,7 @@ impl Bands {
         &self.weights[self.offsets[block]..][..self.neighbours[block].len()]
     }
 
-    #[inline]
+    #[inline(always)]
     fn sum(&self, block: usize, values: &[f64]) -> f64 {
         let (weights, weights_left) = self.weights(block).as_chunks::<4>();
         let (values, values_left) = values[self.neighbours[block].clone()].as_chunks::<4>();
@@ -206,40 +206,48 @@ impl Graph {
     }
 }
 
-/// The state of all row blocks, or of all column blocks.
-struct Side<'a, const N: usize> {
+/// The state of all row blocks, or of all column blocks, which read `M` values and hold `N`.
+struct Side<'a, const M: usize, const N: usize> {
     bands: &'a Bands,
     values: [Vec<f64>; N],
     is_stale: Vec<bool>,
+    /// Room for the stale blocks, each with its sums and its new values.
+    pending: Vec<(usize, [f64; M], [f64; N])>,
 }
 
-impl<'a, const N: usize> Side<'a, N> {
+impl<'a, const M: usize, const N: usize> Side<'a, M, N> {
     fn new(bands: &'a Bands, start: [f64; N]) -> Self {
         let count = bands.offsets.len();
         Self {
             bands,
             values: start.map(|value| vec![value; count]),
             is_stale: vec![true; count],
+            pending: Vec::with_capacity(count),
         }
     }
 
     /// Computes the stale blocks again, and marks the neighbours of those that change.
+    ///
+    /// Three short loops let the processor overlap the blocks, as one long loop does not.
     #[inline]
-    fn update<const M: usize>(
+    fn update(
         &mut self,
-        other: &mut Side<'_, M>,
+        other: &mut Side<'_, N, M>,
         map: impl Fn(usize, [f64; M]) -> Result<[f64; N]>,
         least_change: impl Fn([f64; N]) -> [f64; N],
     ) -> Result<()> {
-        let mut marked = 0..0;
-        for block in 0..self.is_stale.len() {
-            if !std::mem::take(&mut self.is_stale[block]) {
-                continue;
+        self.pending.clear();
+        for (block, is_stale) in self.is_stale.iter_mut().enumerate() {
+            if std::mem::take(is_stale) {
+                let sums = std::array::from_fn(|k| self.bands.sum(block, &other.values[k]));
+                self.pending.push((block, sums, [0.0; N]));
             }
-            let new = map(
-                block,
-                std::array::from_fn(|k| self.bands.sum(block, &other.values[k])),
-            )?;
+        }
+        for (block, sums, new) in &mut self.pending {
+            *new = map(*block, *sums)?;
+        }
+        let mut marked = 0..0;
+        for &(block, _, new) in &self.pending {
             let old: [f64; N] = std::array::from_fn(|k| self.values[k][block]);
             let least = least_change(old);
             if (0..N)
