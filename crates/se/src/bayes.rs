@@ -1,9 +1,11 @@
 //! State evolution of Bayes GAMP.
 
+use std::ops::ControlFlow;
+
 use sc_design::Coupling;
 
 use crate::error::require_delta;
-use crate::recursion::{Graph, Observer, Rule};
+use crate::recursion::{Graph, Observer, Rule, show};
 use crate::theory::NEGLIGIBLE;
 use crate::{Limits, Outcome, Result, Theory};
 
@@ -39,15 +41,18 @@ impl Theory {
     }
 
     /// [`evolve`](Self::evolve), showing `observer` the error of each column block at the start
-    /// and after each iteration.
+    /// and after each iteration. It may interrupt the run.
     pub fn trace(
         &self,
         coupling: &Coupling,
         delta: f64,
         limits: &Limits,
-        mut observer: impl FnMut(&[f64]),
+        mut observer: impl FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<Outcome> {
-        observer(&vec![self.variance(); coupling.base().column_count()]);
+        show(
+            &mut observer,
+            &vec![self.variance(); coupling.base().column_count()],
+        )?;
         self.run(coupling, delta, limits, Some(&mut observer))
     }
 

@@ -2,13 +2,15 @@
 //!
 //! Λ is carried as the moments of η and of its error X − η, so that a small error keeps its digits.
 
+use std::ops::ControlFlow;
+
 use glm_core::special::log_normal_density;
 use glm_core::{Estimator, Level, Score};
 use sc_design::Coupling;
 
 use crate::error::require_delta;
 use crate::numeric::integral::{Tolerance, edges_from, integrate};
-use crate::recursion::{Graph, Rule};
+use crate::recursion::{Graph, Rule, show};
 use crate::{Limits, Outcome, Result, Theory};
 
 const TOLERANCE: f64 = 1e-6;
@@ -155,7 +157,7 @@ impl Theory {
         coupling: &Coupling,
         delta: f64,
         limits: &Limits,
-        mut observer: impl FnMut(&[f64]),
+        mut observer: impl FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<Outcome> {
         require_delta(delta)?;
         let (estimate, variance) = estimator.input.start();
@@ -166,7 +168,10 @@ impl Theory {
             estimate * estimate,
             variance,
         ];
-        observer(&vec![start[0]; coupling.base().column_count()]);
+        show(
+            &mut observer,
+            &vec![start[0]; coupling.base().column_count()],
+        )?;
         let limits = Limits {
             tolerance: limits.tolerance.max(1e-7),
             ..*limits

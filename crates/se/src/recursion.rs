@@ -4,15 +4,20 @@
 //! does the same with those. A [`Rule`] gives the two maps and a [`Graph`] the weights. Only blocks
 //! with a changed input are computed again, so a decoding wave costs its own width.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use sc_design::{BaseMatrix, Coupling};
 
 use crate::error::{Interrupt, require};
-use crate::{Limits, Outcome, Result, Stop, Target};
+use crate::{Error, Limits, Outcome, Result, Stop, Target};
 
-/// Is shown the errors of the column blocks after each iteration.
-pub type Observer<'a> = Option<&'a mut dyn FnMut(&[f64])>;
+/// Is shown the errors of the column blocks after each iteration, and may interrupt the run.
+pub type Observer<'a> = Option<&'a mut dyn FnMut(&[f64]) -> ControlFlow<()>>;
+
+/// Shows an observer the errors of the column blocks.
+pub fn show(observer: &mut dyn FnMut(&[f64]) -> ControlFlow<()>, errors: &[f64]) -> Result<()> {
+    observer(errors).continue_value().ok_or(Error::Interrupted)
+}
 
 /// The two maps of a recursion with `C` values in a column block and `R` in a row block.
 pub trait Rule<const C: usize, const R: usize> {
@@ -194,7 +199,7 @@ impl Graph {
             columns.update(&mut rows, |_, sums| rule.column(sums), least_change)?;
             iterations += 1;
             if let Some(observer) = &mut observer {
-                observer(&self.unfold(&columns.values[0]));
+                show(*observer, &self.unfold(&columns.values[0]))?;
             }
         };
         Ok(Outcome {

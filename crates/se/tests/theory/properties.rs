@@ -1,3 +1,4 @@
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -98,7 +99,9 @@ fn the_general_recursion_of_the_bayes_estimator_is_the_bayes_one() {
         let theory = theory(prior, channel);
         let estimator = Estimator::bayes(theory.prior().clone(), theory.channel().clone());
         let general = theory
-            .trace_estimator(&estimator, &uneven(), delta, &steps(8), |_| ())
+            .trace_estimator(&estimator, &uneven(), delta, &steps(8), |_| {
+                ControlFlow::Continue(())
+            })
             .unwrap();
         let bayes = theory.evolve(&uneven(), delta, &steps(8)).unwrap();
         for (general, bayes) in general.block_mse.iter().zip(bayes.block_mse) {
@@ -133,6 +136,7 @@ fn soft_thresholding_follows_its_closed_form() {
             error += weight * (signal - 2.0 * signal * kept + square);
             variance += weight * kept * inverse_f;
         }
+        ControlFlow::Continue(())
     };
     let outcome = theory.trace_estimator(
         &estimator,

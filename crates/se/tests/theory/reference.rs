@@ -1,6 +1,7 @@
 //! Values from a separate implementation, good to about 1e-8.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
 use sc_design::{BaseMatrix, Coupling};
 use se::ldpc::Code;
@@ -24,7 +25,10 @@ impl Row {
 
     fn block_trace(&self, theory: &Theory) -> Vec<Vec<f64>> {
         let mut trace = Vec::new();
-        let record = |blocks: &[f64]| trace.push(blocks.to_vec());
+        let record = |blocks: &[f64]| {
+            trace.push(blocks.to_vec());
+            ControlFlow::Continue(())
+        };
         theory
             .trace(
                 &self.design(),
