@@ -34,7 +34,7 @@ io.savemat("v7.mat", variables | others, do_compression=True)
 
 with h5py.File("v73.mat", "w", userblock_size=512) as file:
 
-    def pairs(values):
+    def pairs(values: np.ndarray) -> np.ndarray:
         return np.rec.fromarrays([values.real, values.imag], names="real,imag")
 
     for name, values, kind, compression in [
