@@ -36,7 +36,7 @@ pub use error::{Cause, Error, Result};
 use error::{Outcome, refuse};
 pub use limits::MAX_BYTES;
 use location::{Format, variable_name};
-pub use location::{is_picture, split_location};
+pub use location::{is_array, is_picture, split_location};
 pub use output::{Outputs, Writer, check_output, write_atomic};
 pub use picture::MAX_PIXELS;
 pub use sparse::Sparse;

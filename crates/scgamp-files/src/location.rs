@@ -38,6 +38,12 @@ impl Format {
     }
 }
 
+/// Whether `location` has the extension of an array format.
+pub fn is_array(location: &Path) -> bool {
+    let (path, _) = split_location(location);
+    path.extension().is_some() && Format::of(path).is_ok()
+}
+
 /// Whether the extension is that of a PNG or TIFF picture.
 pub fn is_picture(path: &Path) -> bool {
     matches!(Format::of(path), Ok(Format::Png | Format::Tiff))

@@ -7,7 +7,10 @@ use crate::{Error, Result};
 
 static MACHINE_BYTES: LazyLock<f64> = LazyLock::new(|| {
     let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let system = System::new_with_specifics(wanted);
+    // A system that will not tell is held to what 64-bit processors can address.
+    let Ok(system) = System::new_with_specifics(wanted) else {
+        return 2f64.powi(47);
+    };
     let container = system.cgroup_limits().map(|limits| limits.total_memory);
     container.unwrap_or(system.total_memory()) as f64
 });

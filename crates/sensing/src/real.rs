@@ -1,5 +1,6 @@
 use std::ops::{AddAssign, MulAssign};
 
+use fft_plans::Planned;
 use rustdct::DctNum;
 use rustdct::num_traits::Float;
 
@@ -24,7 +25,7 @@ impl Precision {
 
 /// `f32` or `f64`.
 pub(crate) trait Real:
-    DctNum + Float + AddAssign + MulAssign + From<i8> + Into<f64>
+    DctNum + Planned + Float + AddAssign + MulAssign + From<i8> + Into<f64>
 {
     const PRECISION: Precision;
 

@@ -6,6 +6,12 @@ use super::problem::Problem;
 use super::row::Row;
 use crate::Result;
 
+/// Without a mean to lean on, a sign-blind channel never leaves x̂ = 0, so the start gets random
+/// signs of this relative size. While x̂ is that small GAMP is linear: it is the power iteration of
+/// the optimal spectral method, and only the leading eigenvector grows to full size. A larger start
+/// saturates before then, and can lock on to a false solution.
+const NUDGE: f64 = 1e-5;
+
 /// The input side of one column block.
 ///
 /// The block keeps its own share of p, Onsager term included. It can therefore be skipped, damped
@@ -51,9 +57,8 @@ impl Column {
             .iter_mut()
             .step_by(width)
             .for_each(|x| *x = problem.mean);
-        // Without a mean to lean on, a sign-blind channel never leaves x̂ = 0.
-        let nudge = 0.1 * problem.variance.sqrt();
-        if !problem.options.plain && problem.is_sign_blind() && problem.mean.abs() < 0.1 * nudge {
+        let nudge = NUDGE * problem.variance.sqrt();
+        if !problem.options.plain && problem.is_sign_blind() && problem.mean.abs() < nudge {
             let seed = derive_seed(problem.options.seed, index as u64);
             for (position, x) in (0..).zip(&mut estimate) {
                 *x += if derive_seed(seed, position) & 1 == 0 {
@@ -157,7 +162,8 @@ impl Column {
         const NEGLIGIBLE: f64 = 1e-6;
         let movement = self.over_rows(problem, rows, |row| row.movement);
         if movement > 0.0 {
-            let noise = self.over_rows(problem, rows, |row| row.power.max(row.slope.abs()));
+            // The slope is a floor for when x̂, and s with it, dies away to 0.
+            let noise = self.over_rows(problem, rows, |row| row.power + 1e-9 * row.slope.abs());
             let scale = self.f.abs() * problem.variance;
             self.drift += (movement / noise / (1.0 + NEGLIGIBLE * scale)).sqrt();
         }

@@ -9,6 +9,8 @@ use crate::Result;
 /// The true error may be this many times the estimate, plus `SLACK`·Var X, before y objects.
 const ALLOWANCE: f64 = 2.0;
 const SLACK: f64 = 1e-4;
+/// A sign-blind channel has false solutions, far from x, which y fits nearly as well as claimed.
+const SIGN_BLIND_ALLOWANCE: f64 = 1.2;
 /// Standard errors by which y must object.
 const SIGNIFICANCE: f64 = 5.0;
 
@@ -20,8 +22,13 @@ impl Gamp<'_> {
     /// error is larger than that. Each row block is tested, and then all of them together.
     pub(super) fn fits(&self) -> Result<bool> {
         let problem = &self.problem;
+        let allowance = if problem.is_sign_blind() {
+            SIGN_BLIND_ALLOWANCE
+        } else {
+            ALLOWANCE
+        };
         let allowed =
-            |column: usize| ALLOWANCE * self.columns[column].mse + SLACK * problem.variance;
+            |column: usize| allowance * self.columns[column].mse + SLACK * problem.variance;
         let objections = self.rows.par_iter().map(|row| {
             let mut row = row.clone();
             row.gather(problem, &self.columns, |_| 1.0);

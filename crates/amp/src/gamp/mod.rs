@@ -14,14 +14,14 @@ use rayon::prelude::*;
 use sensing::Operator;
 
 use self::column::Column;
-use self::pace::Pace;
+use self::pace::{Pace, Reading};
 use self::problem::Problem;
 use self::row::Row;
 use crate::{Options, Result, Solution, Solver, Status};
 
 /// A block is skipped while its drift is below this share of the largest, so that only the blocks
 /// near a wave's front are worked on.
-const SKIP_BELOW: f64 = 0.1;
+const SKIP_BELOW: f64 = 0.2;
 /// Each stall or blow-up multiplies the step by this, until it falls below `LEAST_STEP`.
 const DAMPING: f64 = 0.7;
 const LEAST_STEP: f64 = 0.2;
@@ -185,10 +185,16 @@ impl<'a> Gamp<'a> {
             return self.recover();
         }
         let is_settled = drift < self.step * tolerance.sqrt();
-        let is_stalled = !plain
-            && self
-                .pace
-                .is_stalled(self.estimated_mse(), drift, self.columns.len());
+        let reading = Reading {
+            mse: self.estimated_mse(),
+            energy: self
+                .columns
+                .iter()
+                .map(|column| column.energy)
+                .fold(0.0, f64::max),
+            drift,
+        };
+        let is_stalled = !plain && self.pace.is_stalled(reading, self.columns.len());
         if !(is_settled || is_stalled) || self.repair_signs()? {
             return Ok(());
         }

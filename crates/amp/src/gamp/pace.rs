@@ -1,19 +1,18 @@
-/// Watches for a run that is getting nowhere.
+/// What is watched for progress.
 #[derive(Clone, Copy)]
-pub(super) struct Pace {
-    least_mse: f64,
-    least_drift: f64,
-    idle: usize,
+pub(super) struct Reading {
+    pub mse: f64,
+    /// The largest mean of |x̂|² in a block.
+    pub energy: f64,
+    /// The largest drift of a block.
+    pub drift: f64,
 }
 
-impl Default for Pace {
-    fn default() -> Self {
-        Self {
-            least_mse: f64::INFINITY,
-            least_drift: f64::INFINITY,
-            idle: 0,
-        }
-    }
+/// Watches for a run that is getting nowhere.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pace {
+    best: Option<Reading>,
+    idle: usize,
 }
 
 impl Pace {
@@ -21,17 +20,20 @@ impl Pace {
     const PATIENCE: usize = 25;
 
     /// Notes an iteration, and tells whether the run has stalled. Progress is a new low in the
-    /// error, by a small part of one block's share, or in the drift.
-    pub fn is_stalled(&mut self, mse: f64, drift: f64, blocks: usize) -> bool {
+    /// error, by a small part of one block's share; a random start that grows; or less drift.
+    pub fn is_stalled(&mut self, now: Reading, blocks: usize) -> bool {
+        let best = self.best.get_or_insert(now);
         self.idle += 1;
-        if mse < self.least_mse * (1.0 - 0.003 / blocks as f64) {
-            *self = Self {
-                least_mse: mse,
-                least_drift: drift,
-                idle: 0,
-            };
-        } else if drift < 0.7 * self.least_drift {
-            (self.least_drift, self.idle) = (drift, 0);
+        if now.mse < best.mse * (1.0 - 0.003 / blocks as f64) || now.energy > 2.0 * best.energy {
+            (*best, self.idle) = (
+                Reading {
+                    mse: now.mse.min(best.mse),
+                    ..now
+                },
+                0,
+            );
+        } else if now.drift < 0.7 * best.drift {
+            (best.drift, self.idle) = (now.drift, 0);
         }
         let is_stalled = self.idle >= Self::PATIENCE;
         if is_stalled {

@@ -1,5 +1,5 @@
 use rustdct::algorithm::Type2And3ConvertToFft;
-use rustdct::rustfft::FftPlanner;
+use rustdct::rustfft::FftDirection;
 use rustdct::{Dct2, Dct3, RequiredScratch};
 
 use super::Transform;
@@ -18,9 +18,10 @@ fn normalise<T: Real>(values: &mut [T], first: T) {
 impl<T: Real> Transform<T> for Dct<T> {
     fn plan(length: usize, _seed: u64) -> Self {
         // Always through the FFT: rustdct's own power-of-two algorithm uses no vector instructions.
-        Self(Type2And3ConvertToFft::new(
-            FftPlanner::new().plan_fft_forward(length),
-        ))
+        Self(Type2And3ConvertToFft::new(T::plan(
+            length,
+            FftDirection::Forward,
+        )))
     }
 
     fn scratch_length(&self) -> usize {

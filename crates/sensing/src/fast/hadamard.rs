@@ -5,9 +5,11 @@ use super::{PARALLEL_CHUNK, Transform};
 use crate::real::Real;
 use crate::stream::{Purpose, Stream};
 
-/// An orthogonal transform of any length L from Walsh–Hadamard transforms of length
-/// K = 2^⌊log₂L⌋: one on the first K values, then, unless K = L, random signs and another on the
-/// last K. Padding with zeros would not be orthogonal, and GAMP then fails more often.
+/// An orthogonal transform of any length L, from Walsh–Hadamard transforms of length K = 2^⌊log₂L⌋.
+///
+/// One acts on the first K values. Unless K = L, random signs and another follow on the last K, and
+/// then a butterfly between each i and i + K. Without the butterfly, a length just below 2K would
+/// fall into two halves that barely mix. Padding with zeros would not be orthogonal.
 pub(crate) struct Hadamard<T> {
     core: usize,
     /// The signs between the two transforms, with the normalisation of both.
@@ -32,6 +34,21 @@ impl<T: Real> Hadamard<T> {
             walsh_hadamard(&mut values[start..]);
         }
     }
+
+    fn join_ends(&self, values: &mut [T]) {
+        let (head, rest) = values.split_at_mut(self.core);
+        dispatch(
+            #[inline(always)]
+            || {
+                for (a, b) in head.iter_mut().zip(rest) {
+                    (*a, *b) = (
+                        (*a + *b) * T::FRAC_1_SQRT_2(),
+                        (*a - *b) * T::FRAC_1_SQRT_2(),
+                    );
+                }
+            },
+        );
+    }
 }
 
 impl<T: Real> Transform<T> for Hadamard<T> {
@@ -53,9 +70,11 @@ impl<T: Real> Transform<T> for Hadamard<T> {
         walsh_hadamard(&mut values[..self.core]);
         self.scale(values);
         self.tail(values);
+        self.join_ends(values);
     }
 
     fn invert(&self, values: &mut [T], _scratch: &mut [T]) {
+        self.join_ends(values);
         self.tail(values);
         self.scale(values);
         walsh_hadamard(&mut values[..self.core]);

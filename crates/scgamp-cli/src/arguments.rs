@@ -1,0 +1,116 @@
+//! Arguments that several commands share.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::Args;
+use scgamp::{Channel, Design, DesignSource, Error, Estimator, Options, Prior, Result};
+
+pub const MODELS: &str = "\
+Priors:
+  two-point:p=0.6    three-point:p=0.5    bernoulli:p=0.3    discrete:values=-1/0/2,probs=0.2/0.5/0.3
+  gaussian:mean=0,var=1    bernoulli-gaussian:p=0.1,mean=0,var=1
+  mixture:weights=0.9/0.1,means=0/0,vars=0/1
+Channels, each with noise-var=V:
+  linear    sign    phase-retrieval    magnitude    relu
+Designs:
+  iid    band:omega=6,lambda=40    band:omega=6,lambda=40,taper=0.3    a design file    a base matrix file";
+
+#[derive(Args)]
+pub struct Model {
+    /// The law of the signal, such as two-point:p=0.6
+    #[arg(long)]
+    prior: String,
+    /// The law of a measurement, such as phase-retrieval:noise-var=0.01
+    #[arg(long)]
+    channel: String,
+}
+
+impl Model {
+    pub fn parse(&self) -> Result<(Arc<dyn Prior>, Arc<dyn Channel>)> {
+        Ok((
+            scgamp::parse_prior(&self.prior)?,
+            scgamp::parse_channel(&self.channel)?,
+        ))
+    }
+}
+
+#[derive(Args)]
+pub struct Assumed {
+    /// What the solver uses in place of the true prior: a prior, or soft-threshold:lambda=L
+    #[arg(long)]
+    assumed_prior: Option<String>,
+    /// What the solver uses in place of the true channel
+    #[arg(long)]
+    assumed_channel: Option<String>,
+}
+
+impl Assumed {
+    pub fn estimator(&self, model: &Model) -> Result<Estimator> {
+        let input = scgamp::parse_denoiser(self.assumed_prior.as_ref().unwrap_or(&model.prior))?;
+        let channel =
+            scgamp::parse_channel(self.assumed_channel.as_ref().unwrap_or(&model.channel))?;
+        Ok(Estimator::with_denoiser(input, channel))
+    }
+}
+
+#[derive(Args)]
+pub struct DesignChoice {
+    /// iid, band:omega=6,lambda=40[,taper=0.3], a design file, or an array file with a base matrix
+    #[arg(long, default_value = "iid")]
+    design: String,
+}
+
+impl DesignChoice {
+    pub fn open(&self) -> Result<DesignSource> {
+        DesignSource::open(&self.design)
+    }
+}
+
+/// Reads a design file, with a hint for those who pass a spec instead.
+pub fn read_design(path: &Path) -> Result<Design> {
+    match path.to_str().map(str::parse::<scgamp::Coupling>) {
+        Some(Ok(_)) if !path.exists() => Err(Error::Invalid(format!(
+            "`{}` is a spec, but this command needs a design file; `scgamp design` makes one",
+            path.display()
+        ))),
+        _ => scgamp::design_file::read(path),
+    }
+}
+
+#[derive(Args)]
+pub struct Iteration {
+    /// The most iterations [default: 1000, plus 50 for each column block]
+    #[arg(long)]
+    max_iterations: Option<usize>,
+    /// Stop once an iteration moves less than this share of the error; 0 runs every iteration
+    #[arg(long, default_value_t = Options::default().tolerance, allow_negative_numbers = true)]
+    tolerance: f64,
+    /// Run the textbook iteration, with none of the solver's safeguards
+    #[arg(long)]
+    plain: bool,
+}
+
+impl Iteration {
+    pub fn options(&self, seed: u64) -> Result<Options> {
+        let options = Options {
+            max_iterations: self.max_iterations,
+            tolerance: self.tolerance,
+            plain: self.plain,
+            seed,
+        };
+        options.check()?;
+        Ok(options)
+    }
+}
+
+/// Reads a picture's shape, such as `328x400`, as rows and columns.
+pub fn parse_shape(text: &str) -> Result<[usize; 2], String> {
+    let sides = text.split_once(['x', 'X', '×', ',']);
+    let sides = sides.and_then(|(rows, columns)| {
+        Some([rows.trim().parse().ok()?, columns.trim().parse().ok()?])
+    });
+    sides
+        .filter(|sides| !sides.contains(&0))
+        .ok_or_else(|| "expected ROWSxCOLUMNS, such as 328x400".into())
+}

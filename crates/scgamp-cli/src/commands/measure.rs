@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use scgamp::glm_core::Field;
+use scgamp::{Result, files};
+use serde_json::json;
+
+use crate::arguments::{MODELS, read_design};
+use crate::bar::Bar;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+#[command(after_help = MODELS)]
+pub struct Measure {
+    /// The signal: an array or a picture, read row by row
+    signal: PathBuf,
+    /// The design file
+    #[arg(long)]
+    design: PathBuf,
+    /// The law of a measurement, such as phase-retrieval:noise-var=0.01
+    #[arg(long)]
+    channel: String,
+    /// The file for the measurements, such as y.npy
+    #[arg(long)]
+    out: PathBuf,
+}
+
+impl Measure {
+    pub fn run(self, seed: u64) -> Result<Report> {
+        let (design, channel) = (
+            read_design(&self.design)?,
+            scgamp::parse_channel(&self.channel)?,
+        );
+        scgamp::check_exact_output(&self.out)?;
+        let x = scgamp::numbers(
+            files::read_array(&self.signal)?,
+            channel.field(),
+            "the signal",
+        )?;
+        let _bar = Bar::new("measuring");
+        let (m, y) = (
+            design.layout.m(),
+            scgamp::measure(&design, &*channel, &x, seed)?,
+        );
+        let y =
+            files::Array::from_row_major_f64(vec![m], y, channel.output_field() == Field::Complex);
+        files::write_array(&self.out, &y)?;
+        Ok(Report::fields(json!({ "m": m })))
+    }
+}

@@ -1,0 +1,35 @@
+mod design;
+mod export;
+mod measure;
+mod simulate;
+mod solve;
+
+use scgamp::Result;
+
+use crate::report::Report;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write a design file, which defines one sensing matrix
+    Design(design::Design),
+    /// Write a design's whole matrix
+    Export(export::Export),
+    /// Take a design's measurements of a signal
+    Measure(measure::Measure),
+    /// Recover a signal from its measurements
+    Solve(solve::Solve),
+    /// Run trials on random signals
+    Simulate(simulate::Simulate),
+}
+
+impl Command {
+    pub fn run(self, seed: u64) -> Result<Report> {
+        match self {
+            Self::Design(command) => command.run(seed),
+            Self::Export(command) => command.run(),
+            Self::Measure(command) => command.run(seed),
+            Self::Solve(command) => command.run(seed),
+            Self::Simulate(command) => command.run(seed),
+        }
+    }
+}

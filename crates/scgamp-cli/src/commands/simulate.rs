@@ -1,0 +1,81 @@
+use scgamp::{Ensemble, Experiment, Result, Status};
+
+use crate::arguments::{Assumed, DesignChoice, Iteration, MODELS, Model};
+use crate::bar::Bar;
+use crate::report::{Report, number, table};
+
+#[derive(clap::Args)]
+#[command(after_help = MODELS)]
+pub struct Simulate {
+    #[command(flatten)]
+    model: Model,
+    #[command(flatten)]
+    design: DesignChoice,
+    /// gaussian, rademacher, dct or hadamard [default: hadamard]
+    #[arg(long)]
+    ensemble: Option<Ensemble>,
+    /// The number of unknowns
+    #[arg(long)]
+    n: Option<usize>,
+    /// Measurements for each unknown: a number, a list such as 0.5,0.6, or from:to:step
+    #[arg(long, allow_hyphen_values = true)]
+    delta: Option<String>,
+    /// Trials at each delta
+    #[arg(long, default_value_t = 10)]
+    trials: usize,
+    #[command(flatten)]
+    assumed: Assumed,
+    #[command(flatten)]
+    iteration: Iteration,
+}
+
+impl Simulate {
+    pub fn run(self, seed: u64) -> Result<Report> {
+        let ((prior, channel), source) = (self.model.parse()?, self.design.open()?);
+        let deltas = source.deltas(
+            self.delta
+                .as_deref()
+                .map(scgamp::parse_deltas)
+                .transpose()?,
+        )?;
+        let experiment = Experiment {
+            prior,
+            channel,
+            estimator: self.assumed.estimator(&self.model)?,
+            coupling: source.coupling(),
+            ensemble: source.ensemble(self.ensemble),
+            n: source.n(self.n)?,
+            options: self.iteration.options(seed)?,
+            seed,
+        };
+        let simulation = experiment.simulate(&deltas, self.trials, &Bar::new("simulating"))?;
+        let rows = simulation.points.iter().map(|point| {
+            let converged = point
+                .trials
+                .iter()
+                .filter(|trial| trial.status == Status::Converged);
+            [
+                number(point.delta),
+                point.m.to_string(),
+                format!("{}/{}", point.exact, point.trials.len()),
+                format!("{}/{}", converged.count(), point.trials.len()),
+                number(point.mean(|trial| trial.mse)),
+                number(point.mean(|trial| trial.estimated_mse)),
+                format!("{:.0}", point.mean(|trial| trial.iterations as f64)),
+            ]
+        });
+        let text = table(
+            [
+                "delta",
+                "m",
+                "exact",
+                "converged",
+                "mean mse",
+                "estimated",
+                "iterations",
+            ],
+            rows,
+        );
+        Ok(Report::new(&simulation, text))
+    }
+}

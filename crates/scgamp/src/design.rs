@@ -1,0 +1,119 @@
+use std::path::Path;
+
+use glm_core::Field;
+use sc_design::{BaseMatrix, Coupling, measurements};
+use scgamp_files::{Array, Order};
+use sensing::{Design, Ensemble, Precision};
+
+use crate::{Error, Result, design_file};
+
+/// The design that takes δn measurements of `n` unknowns, rounded to the nearest integer.
+pub fn design(
+    coupling: &Coupling,
+    ensemble: Ensemble,
+    n: usize,
+    delta: f64,
+    seed: u64,
+) -> Result<Design> {
+    let layout = coupling.layout(measurements(n, delta)?, n)?;
+    let design = Design {
+        layout,
+        ensemble,
+        seed,
+    };
+    design.require_memory()?;
+    Ok(design)
+}
+
+/// A design's m × n matrix, so that z = Ax for x in the user's own order.
+pub fn export(design: &Design) -> Result<Array> {
+    let operator = design.operator(Precision::Double)?;
+    let (shape, is_complex) = (
+        vec![design.layout.m(), design.layout.n()],
+        operator.field() == Field::Complex,
+    );
+    let array = Array::from_row_major_f64(shape, operator.to_columns()?, is_complex);
+    Ok(Array {
+        order: Order::ColumnMajor,
+        ..array
+    })
+}
+
+/// What a user's `design` argument names.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DesignSource {
+    /// A spec or a base matrix, at no particular size.
+    Coupling(Coupling),
+    /// A design file.
+    Stored(Design),
+}
+
+impl DesignSource {
+    /// Reads a spec such as `band:omega=6,lambda=40`, a design file, or an array file that holds a
+    /// base matrix.
+    pub fn open(text: &str) -> Result<Self> {
+        let (path, name) = (Path::new(text), text.split(':').next().unwrap_or(text));
+        let is_spec = ["iid", "band"]
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name.trim()));
+        if is_spec || !(path.exists() || name.contains(['.', '/', '\\']) || name.len() == 1) {
+            return Ok(Self::Coupling(text.parse()?));
+        }
+        if !scgamp_files::is_array(path) {
+            return design_file::read(path).map(Self::Stored);
+        }
+        let array = scgamp_files::read_array(path)?;
+        let shape = array.shape.clone();
+        match (&shape[..], array.into_row_major_f64()) {
+            (&[rows, columns], (weights, false)) => Ok(Self::Coupling(
+                BaseMatrix::from_dense(rows, columns, &weights)?.into(),
+            )),
+            _ => Err(Error::Invalid(format!(
+                "{text}: a base matrix must be a real table of rows and columns"
+            ))),
+        }
+    }
+
+    /// The design without its size, ensemble and seed.
+    pub fn coupling(&self) -> Coupling {
+        match self {
+            Self::Coupling(coupling) => coupling.clone(),
+            Self::Stored(design) => (&design.layout).into(),
+        }
+    }
+
+    /// The design itself, if this is a design file.
+    pub fn stored(&self) -> Option<&Design> {
+        match self {
+            Self::Coupling(_) => None,
+            Self::Stored(design) => Some(design),
+        }
+    }
+
+    /// The ensemble: as `given`, else a design file's, else the default.
+    pub fn ensemble(&self, given: Option<Ensemble>) -> Ensemble {
+        given
+            .or(self.stored().map(|design| design.ensemble))
+            .unwrap_or_default()
+    }
+
+    /// n: as `given`, else a design file's.
+    pub fn n(&self, given: Option<usize>) -> Result<usize> {
+        given
+            .or(self.stored().map(|design| design.layout.n()))
+            .ok_or_else(|| missing("n"))
+    }
+
+    /// The values of δ: as `given`, else a design file's.
+    pub fn deltas(&self, given: Option<Vec<f64>>) -> Result<Vec<f64>> {
+        given
+            .or(self.stored().map(|design| vec![design.layout.delta()]))
+            .ok_or_else(|| missing("delta"))
+    }
+}
+
+fn missing(name: &str) -> Error {
+    Error::Invalid(format!(
+        "`{name}` is needed unless the design is a design file"
+    ))
+}

@@ -1,0 +1,41 @@
+//! Design measurements, take them, and recover the signal with spatially coupled GAMP.
+//!
+//! ```
+//! use scgamp::{Ensemble, Estimator, Options, Status, parse_channel, parse_prior};
+//!
+//! let x: Vec<f64> = (0..20_000).map(|j| f64::from(j % 3 == 0)).collect();
+//! let coupling = "band:omega=6,lambda=40,taper=0.3".parse()?;
+//! let design = scgamp::design(&coupling, Ensemble::Hadamard, x.len(), 0.35, 0)?;
+//!
+//! let channel = parse_channel("phase-retrieval")?;
+//! let y = scgamp::measure(&design, &*channel, &x, 0)?;
+//!
+//! let estimator = Estimator::bayes(parse_prior("bernoulli:p=0.33")?, channel);
+//! let solution = scgamp::solve(&design, &estimator, &y, &Options::default())?;
+//! assert_eq!(solution.status, Status::Converged);
+//! assert!(solution.estimate.iter().zip(&x).all(|(a, b)| (a - b).abs() < 1e-6));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod arrays;
+mod design;
+pub mod design_file;
+mod error;
+mod measure;
+mod progress;
+mod seeds;
+mod simulate;
+mod solve;
+
+pub use amp::{Options, Solution, Status};
+pub use arrays::{check_exact_output, numbers};
+pub use design::{DesignSource, design, export};
+pub use error::{Error, Result};
+pub use glm_core::{Channel, Estimator, Prior, parse_channel, parse_denoiser, parse_prior};
+pub use measure::measure;
+pub use progress::{Progress, Silent};
+pub use sc_design::Coupling;
+pub use sensing::{Design, Ensemble};
+pub use simulate::{Experiment, Instance, Point, Simulation, Trial, parse_deltas};
+pub use solve::{precision_for, solve, solve_observed, stated_estimator};
+pub use {amp, glm_core, sc_design, scgamp_files as files, sensing};

@@ -1,0 +1,33 @@
+use glm_core::Channel;
+use sensing::{Design, Operator, Precision};
+
+use crate::seeds::Draw;
+use crate::{Error, Result};
+
+/// Takes a design's measurements of `x` through a channel, with noise drawn from `seed`.
+pub fn measure(design: &Design, channel: &dyn Channel, x: &[f64], seed: u64) -> Result<Vec<f64>> {
+    if let Some(index) = x.iter().position(|value| !value.is_finite()) {
+        return Err(Error::Invalid(format!(
+            "x[{index}] is {}, not a finite number",
+            x[index]
+        )));
+    }
+    observe(&*design.operator(Precision::Double)?, channel, x, seed)
+}
+
+pub(crate) fn observe(
+    operator: &dyn Operator,
+    channel: &dyn Channel,
+    x: &[f64],
+    seed: u64,
+) -> Result<Vec<f64>> {
+    let z = operator.forward(x)?;
+    let mut y = vec![0.0; operator.layout().m() * channel.output_field().width()];
+    channel.sample(&mut Draw::Noise.rng(seed), &z, &mut y);
+    if !z.iter().chain(&y).all(|value| value.is_finite()) {
+        return Err(Error::Invalid(
+            "the signal is so large that its measurements overflow".into(),
+        ));
+    }
+    Ok(y)
+}

@@ -1,0 +1,17 @@
+//! Tests that span several crates, in one program so that they link once.
+
+mod design_files;
+mod recovery;
+
+use scgamp::{Experiment, parse_channel, parse_prior};
+
+const BAND: &str = "band:omega=6,lambda=40";
+
+fn experiment(prior: &str, channel: &str, design: &str, n: usize) -> Experiment {
+    Experiment::new(
+        parse_prior(prior).unwrap(),
+        parse_channel(channel).unwrap(),
+        design.parse().unwrap(),
+        n,
+    )
+}

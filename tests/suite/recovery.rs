@@ -1,0 +1,277 @@
+//! The solver recovers what it should, and is honest about the rest.
+
+use std::ops::ControlFlow;
+
+use scgamp::amp::{self, Gamp, Solver};
+use scgamp::glm_core::simd::dot;
+use scgamp::{
+    Ensemble, Estimator, Experiment, Options, Point, Silent, Status, parse_channel, parse_denoiser,
+};
+
+use crate::{BAND, experiment};
+
+fn point(experiment: &Experiment, delta: f64, trials: usize) -> Point {
+    experiment
+        .simulate(&[delta], trials, &Silent)
+        .unwrap()
+        .points
+        .remove(0)
+}
+
+#[test]
+fn coupling_recovers_what_iid_cannot() {
+    for ensemble in [
+        Ensemble::Gaussian,
+        Ensemble::Rademacher,
+        Ensemble::Dct,
+        Ensemble::Hadamard,
+    ] {
+        let coupled = Experiment {
+            ensemble,
+            ..experiment("two-point:p=0.6", "phase-retrieval", BAND, 12_000)
+        };
+        assert_eq!(point(&coupled, 0.7, 2).exact, 2, "{ensemble}");
+    }
+    let iid = point(
+        &experiment("two-point:p=0.6", "phase-retrieval", "iid", 12_000),
+        0.7,
+        2,
+    );
+    assert!(
+        iid.trials
+            .iter()
+            .all(|trial| trial.status == Status::Converged && trial.mse > 0.5)
+    );
+}
+
+#[test]
+fn converged_is_never_said_of_a_much_larger_error() {
+    for (prior, channel, design, deltas) in [
+        (
+            "two-point:p=0.6",
+            "phase-retrieval",
+            BAND,
+            [0.45, 0.53, 0.6],
+        ),
+        ("two-point:p=0.5", "phase-retrieval", BAND, [0.5, 0.56, 0.7]),
+        (
+            "three-point:p=0.5",
+            "relu:noise-var=0.001",
+            BAND,
+            [0.6, 0.72, 0.9],
+        ),
+        ("two-point:p=0.5", "sign", "iid", [1.3, 1.5, 1.7]),
+        ("gaussian", "phase-retrieval", "iid", [0.8, 1.15, 2.0]),
+        (
+            "bernoulli-gaussian:p=0.1",
+            "linear:noise-var=1e-4",
+            "iid",
+            [0.15, 0.21, 0.4],
+        ),
+    ] {
+        let experiment = experiment(prior, channel, design, 8000);
+        let points = experiment.simulate(&deltas, 8, &Silent).unwrap().points;
+        let trials = points.iter().flat_map(|point| &point.trials);
+        let vouched: Vec<_> = trials
+            .filter(|trial| trial.status == Status::Converged)
+            .collect();
+        assert!(vouched.len() >= 20, "{prior} {channel}: {}", vouched.len());
+        for trial in vouched {
+            let bound = 3.0 * trial.estimated_mse + 0.01 * experiment.prior.variance();
+            assert!(trial.mse <= bound, "{prior} {channel}: {trial:?}");
+        }
+    }
+}
+
+/// The two fronts of a symmetric model pick their signs independently, so half of these have a wall.
+#[test]
+fn sign_walls_are_repaired() {
+    let experiment = experiment("two-point:p=0.5", "phase-retrieval", BAND, 16_000);
+    assert_eq!(point(&experiment, 0.72, 12).exact, 12);
+}
+
+/// A Gaussian prior cannot hide a design that falls into parts, each with a sign of its own.
+#[test]
+fn hadamard_designs_mix_at_lengths_just_below_a_power_of_two() {
+    let experiment = experiment("gaussian", "phase-retrieval", "iid", 2040);
+    assert_eq!(point(&experiment, 2.0, 20).exact, 20);
+}
+
+#[test]
+fn the_scale_of_the_problem_does_not_matter() {
+    for scale in [1e-30, 1e-8, 1.0, 1e8, 1e28] {
+        let prior = format!("bernoulli-gaussian:p=0.1,var={}", scale * scale);
+        assert_eq!(
+            point(&experiment(&prior, "linear", "iid", 2000), 0.4, 2).exact,
+            2,
+            "{scale}"
+        );
+    }
+    let offset = experiment(
+        "discrete:values=1e6/1000001,probs=0.5/0.5",
+        "linear",
+        "iid",
+        2000,
+    );
+    assert_eq!(point(&offset, 0.7, 2).exact, 2);
+}
+
+#[test]
+fn measurements_of_another_matrix_are_not_vouched_for() {
+    let experiment = experiment("two-point:p=0.6", "linear:noise-var=0.001", "iid", 2000);
+    let (instance, other) = (
+        experiment.draw(3.0, 0).unwrap(),
+        experiment.draw(3.0, 1).unwrap(),
+    );
+    let y: Vec<f64> = other.y.iter().map(|y| 10.0 * y).collect();
+    let solution = amp::solve(
+        &*instance.operator,
+        &experiment.estimator,
+        &y,
+        &instance.options,
+    )
+    .unwrap();
+    assert_ne!(solution.status, Status::Converged);
+    assert!(
+        solution
+            .estimate
+            .iter()
+            .chain(&solution.variances)
+            .all(|value| value.is_finite())
+    );
+}
+
+#[test]
+fn soft_thresholding_solves_the_lasso() {
+    let (lambda, noise) = (15.0, 0.01);
+    let channel = format!("linear:noise-var={noise}");
+    let denoiser = parse_denoiser(&format!("soft-threshold:lambda={lambda}")).unwrap();
+    let experiment = Experiment {
+        estimator: Estimator::with_denoiser(denoiser, parse_channel(&channel).unwrap()),
+        options: Options {
+            tolerance: 1e-14,
+            ..Options::default()
+        },
+        ..experiment(
+            "bernoulli-gaussian:p=0.1",
+            &channel,
+            "band:omega=2,lambda=3",
+            9000,
+        )
+    };
+    let instance = experiment.draw(0.6, 0).unwrap();
+    let solution = amp::solve(
+        &*instance.operator,
+        &experiment.estimator,
+        &instance.y,
+        &instance.options,
+    )
+    .unwrap();
+    let fitted = instance.operator.forward(&solution.estimate).unwrap();
+    let residual: Vec<f64> = instance
+        .y
+        .iter()
+        .zip(fitted)
+        .map(|(y, z)| (y - z) / noise)
+        .collect();
+    for (gradient, &x) in instance
+        .operator
+        .adjoint(&residual)
+        .unwrap()
+        .into_iter()
+        .zip(&solution.estimate)
+    {
+        let violation = if x == 0.0 {
+            gradient.abs() - lambda
+        } else {
+            (gradient - lambda * x.signum()).abs()
+        };
+        assert!(violation < 1e-4 * lambda);
+    }
+    assert_eq!(solution.status, Status::Converged);
+    let ratio = solution.estimated_mse / experiment.mse(&solution.estimate, &instance.x);
+    assert!((ratio - 1.0).abs() < 20.0 / 9000f64.sqrt(), "{ratio}");
+}
+
+#[test]
+fn plain_mode_is_the_textbook_iteration() {
+    let experiment = experiment("two-point:p=0.5", "linear:noise-var=0.1", "iid", 300);
+    let instance = experiment.draw(0.5, 0).unwrap();
+    let (operator, y) = (&*instance.operator, &instance.y);
+    let options = Options {
+        plain: true,
+        ..Options::default()
+    };
+    let mut solver = Gamp::new(operator, &experiment.estimator, y, &options).unwrap();
+    let (mut x, mut s) = (vec![0.0; 300], vec![0.0; 150]);
+    for _ in 0..6 {
+        let tau = (1.0 - dot(&x, &x) / 300.0) / 0.5;
+        let f = 1.0 / (tau + 0.1);
+        let z = operator.forward(&x).unwrap();
+        s = (0..150).map(|i| (y[i] - z[i] + tau * s[i]) * f).collect();
+        x = operator
+            .adjoint(&s)
+            .unwrap()
+            .iter()
+            .zip(&x)
+            .map(|(r, x)| (r + f * x).tanh())
+            .collect();
+        assert!(solver.step().unwrap().is_continue());
+        assert!(
+            solver
+                .estimate()
+                .iter()
+                .zip(&x)
+                .all(|(a, b)| (a - b).abs() < 1e-4)
+        );
+    }
+}
+
+#[test]
+fn an_observer_sees_every_iteration_and_can_interrupt() {
+    let experiment = experiment("gaussian", "linear:noise-var=0.1", "iid", 100);
+    let instance = experiment.draw(2.0, 0).unwrap();
+    let options = Options {
+        tolerance: 0.0,
+        max_iterations: Some(300),
+        ..Options::default()
+    };
+    let solver = || {
+        Gamp::new(
+            &*instance.operator,
+            &experiment.estimator,
+            &instance.y,
+            &options,
+        )
+        .unwrap()
+    };
+    let mut seen = Vec::new();
+    let solution = amp::run(&mut solver(), &mut |solver| {
+        seen.push(solver.iterations());
+        ControlFlow::Continue(())
+    });
+    assert_eq!(solution.unwrap().status, Status::IterationLimit);
+    assert!(seen.into_iter().eq(0..=300));
+    assert!(matches!(
+        amp::run(&mut solver(), &mut |_| ControlFlow::Break(())),
+        Err(amp::Error::Interrupted)
+    ));
+}
+
+#[test]
+fn the_thread_count_changes_nothing() {
+    let experiment = experiment(
+        "two-point:p=0.6",
+        "phase-retrieval",
+        "band:omega=3,lambda=8",
+        80_000,
+    );
+    let run = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        pool.install(|| point(&experiment, 0.5, 2))
+    };
+    assert_eq!(run(1), run(3));
+}
