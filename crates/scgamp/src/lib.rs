@@ -18,6 +18,7 @@
 //! ```
 
 mod arrays;
+pub mod demo;
 mod design;
 pub mod design_file;
 mod error;
@@ -38,4 +39,4 @@ pub use sc_design::Coupling;
 pub use sensing::{Design, Ensemble};
 pub use simulate::{Experiment, Instance, Point, Simulation, Trial, parse_deltas};
 pub use solve::{precision_for, solve, solve_observed, stated_estimator};
-pub use {amp, glm_core, sc_design, scgamp_files as files, sensing};
+pub use {amp, glm_core, sc_design, scgamp_files as files, scgamp_plot as plot, sensing};

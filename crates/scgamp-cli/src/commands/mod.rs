@@ -1,3 +1,4 @@
+mod demo;
 mod design;
 mod export;
 mod measure;
@@ -10,6 +11,8 @@ use crate::report::Report;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Recover a picture through an iid and a coupled design, and draw both
+    Demo(demo::Demo),
     /// Write a design file, which defines one sensing matrix
     Design(design::Design),
     /// Write a design's whole matrix
@@ -25,6 +28,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, seed: u64) -> Result<Report> {
         match self {
+            Self::Demo(command) => command.run(seed),
             Self::Design(command) => command.run(seed),
             Self::Export(command) => command.run(),
             Self::Measure(command) => command.run(seed),

@@ -1,0 +1,55 @@
+//! The command, run as a user runs it.
+
+mod bad_input;
+mod main_job;
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use scgamp::files::{Array, read_array, write_array};
+use serde_json::Value;
+
+/// An empty folder to run commands in.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_scgamp"));
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .output()
+            .unwrap()
+    }
+
+    /// The JSON of a command that must succeed.
+    fn json(&self, arguments: &str) -> Value {
+        let output = self.run(&format!("{arguments} --json"));
+        assert!(
+            output.status.success(),
+            "{arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    fn write(&self, name: &str, shape: &[usize], values: &[f64]) {
+        write_array(
+            &self.path(name),
+            &Array::from_row_major_f64(shape.to_vec(), values.to_vec(), false),
+        )
+        .unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<f64> {
+        read_array(&self.path(name)).unwrap().into_row_major_f64().0
+    }
+}
