@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::channels::{Linear, Magnitude, PhaseRetrieval, Relu, Sign};
-use crate::priors::Mixture;
-use crate::{Bayes, Channel, Denoiser, Error, Prior, Result, SoftThreshold, Spec};
+use crate::channels::{Linear, Logistic, Magnitude, PhaseRetrieval, Quantized, Relu, Sign};
+use crate::priors::{ComplexGaussian, Mixture};
+use crate::{
+    Bayes, Channel, Denoiser, Error, Field, Prior, Result, SoftThreshold, Spec, channel_in,
+};
 
 /// A model's name, its parameters, and how to make it.
 type Entry<T> = (
@@ -35,6 +37,13 @@ const PRIORS: &[Entry<dyn Prior>] = &[
         let (p, (mean, var)) = (spec.number("p")?, mean_and_var(spec)?);
         Ok(Arc::new(Mixture::bernoulli_gaussian(p, mean, var)?))
     }),
+    ("complex-gaussian", &["var"], |spec| {
+        Ok(Arc::new(ComplexGaussian::new(spec.number_or("var", 1.0)?)?))
+    }),
+    ("complex-bernoulli-gaussian", &["p", "var"], |spec| {
+        let (p, var) = (spec.number("p")?, spec.number_or("var", 1.0)?);
+        Ok(Arc::new(ComplexGaussian::sparse(p, var)?))
+    }),
     ("mixture", &["weights", "means", "vars"], |spec| {
         let (weights, means) = (spec.list("weights")?, spec.list("means")?);
         Ok(Arc::new(Mixture::new(weights, means, spec.list("vars")?)?))
@@ -56,6 +65,15 @@ const CHANNELS: &[Entry<dyn Channel>] = &[
     }),
     ("relu", &["noise-var"], |spec| {
         Ok(Arc::new(Relu::new(noise_var(spec)?)?))
+    }),
+    ("quantized", &["thresholds", "noise-var"], |spec| {
+        Ok(Arc::new(Quantized::new(
+            spec.list("thresholds")?,
+            noise_var(spec)?,
+        )?))
+    }),
+    ("logistic", &["gain"], |spec| {
+        Ok(Arc::new(Logistic::new(spec.number_or("gain", 1.0)?)?))
     }),
 ];
 
@@ -89,6 +107,11 @@ pub fn parse_prior(spec: &str) -> Result<Arc<dyn Prior>> {
 /// The channel that a spec such as `sign:noise-var=0.01` names.
 pub fn parse_channel(spec: &str) -> Result<Arc<dyn Channel>> {
     build("channel", CHANNELS, spec)
+}
+
+/// The same, for a signal of `field`.
+pub fn parse_channel_in(spec: &str, field: Field) -> Result<Arc<dyn Channel>> {
+    channel_in(parse_channel(spec)?, field)
 }
 
 /// The g_in that a spec names: `soft-threshold:lambda=2`, or any prior for its posterior mean.

@@ -1,4 +1,5 @@
 use std::fmt::{self, Debug};
+use std::sync::Arc;
 
 use rand::Rng;
 
@@ -81,8 +82,16 @@ pub trait Channel: Debug + Send + Sync {
     }
 
     /// Whether z is real or complex.
+    ///
+    /// A complex channel implements [`scores`](Self::scores) itself. If its y is real, it must be
+    /// blind to phase, and its scalar [`score`](Self::score) takes p on the real axis.
     fn field(&self) -> Field {
         Field::Real
+    }
+
+    /// The channel of the same name for complex z, if there is one.
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> {
+        None
     }
 
     /// Whether y is real or complex.
@@ -141,4 +150,17 @@ pub trait Channel: Debug + Send + Sync {
             }),
         }
     }
+}
+
+/// `channel` as it acts on a signal of `field`.
+pub fn channel_in(channel: Arc<dyn Channel>, field: Field) -> Result<Arc<dyn Channel>> {
+    if channel.field() == field {
+        return Ok(channel);
+    }
+    let converted = channel.for_complex().filter(|_| field == Field::Complex);
+    converted.ok_or_else(|| {
+        channel
+            .spec()
+            .error(format!("this channel does not take a {field} signal"))
+    })
 }

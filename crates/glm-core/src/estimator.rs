@@ -1,7 +1,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use crate::{Channel, Level, Prior, Result};
+use crate::{Channel, Level, Prior, Result, channel_in};
 
 /// Any g_in: an estimate x̂ = η(r; f) with its derivative.
 pub trait Denoiser: Debug + Send + Sync {
@@ -113,8 +113,11 @@ impl Estimator {
         Self::with_denoiser(Arc::new(Bayes(prior)), channel)
     }
 
-    /// Any g_in, with a channel's Bayes g_out.
+    /// Any g_in, with a channel's Bayes g_out. A complex prior makes the channel complex.
     pub fn with_denoiser(input: Arc<dyn Denoiser>, channel: Arc<dyn Channel>) -> Self {
+        let field = input.prior().map_or(channel.field(), |prior| prior.field());
+        // A channel that cannot follow is refused by whatever runs the estimator.
+        let channel = channel_in(Arc::clone(&channel), field).unwrap_or(channel);
         Self {
             input,
             output: Arc::new(Bayes(channel)),

@@ -14,6 +14,7 @@
 //! # Ok::<(), glm_core::Error>(())
 //! ```
 
+mod bessel;
 mod catalogue;
 mod channel;
 pub mod channels;
@@ -27,8 +28,8 @@ mod spec;
 pub mod special;
 mod values;
 
-pub use catalogue::{parse_channel, parse_denoiser, parse_prior};
-pub use channel::{Channel, Outputs, Score};
+pub use catalogue::{parse_channel, parse_channel_in, parse_denoiser, parse_prior};
+pub use channel::{Channel, Outputs, Score, channel_in};
 pub use error::{Error, Result};
 pub use estimator::{Bayes, Denoiser, Estimator, OutputStep};
 pub use prior::{Component, Posterior, Prior};

@@ -77,3 +77,53 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     sum_of(a, b, |a, b| (a - b) * (a - b))
 }
+
+/// [`map_entries`] for complex `a` and `first`, under a kernel that is blind to phase.
+///
+/// `kernel(|a[i]|, b[i], level[i])` gives `first[i]` as it would be for a real and positive
+/// `a[i]`, and `second[i]`.
+#[inline(always)]
+pub fn map_radial(
+    (a, b): (&[f64], &[f64]),
+    level: Level<'_>,
+    (first, second): (&mut [f64], &mut [f64]),
+    kernel: impl Fn(f64, f64, f64) -> (f64, f64) + Copy,
+) {
+    const CHUNK: usize = 128;
+    let (mut sizes, mut values) = ([0.0; CHUNK], [0.0; CHUNK]);
+    let chunks = a
+        .as_chunks::<2>()
+        .0
+        .chunks(CHUNK)
+        .zip(first.as_chunks_mut::<2>().0.chunks_mut(CHUNK));
+    for (start, (a, first)) in (0..).step_by(CHUNK).zip(chunks) {
+        let range = start..start + a.len();
+        dispatch(
+            #[inline(always)]
+            || {
+                sizes
+                    .iter_mut()
+                    .zip(a)
+                    .for_each(|(size, [re, im])| *size = (re * re + im * im).sqrt())
+            },
+        );
+        let outputs = (&mut values[..], &mut second[range.clone()]);
+        map_entries(
+            (&sizes, &b[range.clone()]),
+            level.slice(range),
+            outputs,
+            kernel,
+        );
+        dispatch(
+            #[inline(always)]
+            || {
+                for ((first, a), (&size, value)) in
+                    first.iter_mut().zip(a).zip(sizes.iter().zip(&values))
+                {
+                    let gain = if size > 0.0 { value / size } else { 0.0 };
+                    *first = [gain * a[0], gain * a[1]];
+                }
+            },
+        );
+    }
+}

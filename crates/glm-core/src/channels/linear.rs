@@ -1,5 +1,8 @@
+use std::sync::Arc;
+
 use rand::Rng;
 
+use super::complex_linear::ComplexLinear;
 use super::{Noise, scores_from_kernel};
 use crate::special::log_normal_density;
 use crate::{Channel, Result, Spec};
@@ -44,5 +47,12 @@ impl Channel for Linear {
 
     fn scale_free_noise(&self) -> Option<f64> {
         Some(self.noise.variance)
+    }
+
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> {
+        Some(Arc::new(ComplexLinear {
+            real: *self,
+            noise: self.noise,
+        }))
     }
 }

@@ -1,5 +1,8 @@
+use std::sync::Arc;
+
 use rand::Rng;
 
+use super::modulus::Modulus;
 use super::{Noise, scores_from_kernel};
 use crate::special::{exp, log_normal_density};
 use crate::{Channel, Outputs, Result, Spec};
@@ -70,5 +73,13 @@ impl Channel for Magnitude {
 
     fn scale_free_noise(&self) -> Option<f64> {
         Some(self.noise.variance)
+    }
+
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> {
+        Some(Arc::new(Modulus {
+            real: Arc::new(*self),
+            noise: self.noise,
+            is_squared: false,
+        }))
     }
 }

@@ -1,15 +1,21 @@
 //! The built-in channels. In each, ε ~ N(0, noise-var).
 
+mod complex_linear;
 mod linear;
+mod logistic;
 mod magnitude;
+mod modulus;
 mod phase_retrieval;
+mod quantized;
 mod quartic;
 mod relu;
 mod sign;
 
 pub use linear::Linear;
+pub use logistic::Logistic;
 pub use magnitude::Magnitude;
 pub use phase_retrieval::PhaseRetrieval;
+pub use quantized::Quantized;
 pub use relu::Relu;
 pub use sign::Sign;
 
@@ -29,6 +35,13 @@ impl Noise {
     fn new(variance: f64) -> Result<Self> {
         require_non_negative("noise-var", variance)?;
         Ok(Self { variance })
+    }
+
+    /// The noise on each part of a circular complex value.
+    fn halved(self) -> Self {
+        Self {
+            variance: 0.5 * self.variance,
+        }
     }
 
     fn is_absent(self) -> bool {

@@ -1,6 +1,9 @@
+use std::sync::Arc;
+
 use rand::Rng;
 
 use super::magnitude::{folded, log_folded_density};
+use super::modulus::Modulus;
 use super::{Noise, quartic};
 use crate::simd::{dispatch, map_entries};
 use crate::{Channel, Level, Outputs, Result, Score, Spec};
@@ -87,5 +90,13 @@ impl Channel for PhaseRetrieval {
 
     fn scale_free_noise(&self) -> Option<f64> {
         self.noise.is_absent().then_some(0.0)
+    }
+
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> {
+        Some(Arc::new(Modulus {
+            real: Arc::new(*self),
+            noise: self.noise,
+            is_squared: true,
+        }))
     }
 }

@@ -6,7 +6,9 @@
 //! grid either ends where the weight has vanished or joins its mirror image at 0.
 
 use std::f64::consts::TAU;
+use std::sync::LazyLock;
 
+use crate::bessel::phase;
 use crate::simd::dispatch;
 use crate::special::{exp, larger};
 use crate::{Level, Score};
@@ -42,6 +44,13 @@ fn cube_root_above(x: f64) -> f64 {
     // Adding 2⁵² leaves the rounded sum in the low bits.
     let third = high.mul_add(1.0 / 3.0, 715_094_163.0 + 4_503_599_627_370_496.0);
     1.07 * f64::from_bits(third.to_bits() << 32)
+}
+
+/// Whether the posterior keeps nearly all of the prior's variance. Moments of z then cancel, and
+/// those of the likelihood's derivatives do not.
+#[inline(always)]
+fn barely_narrows(kept: f64, precision: f64) -> bool {
+    (kept - 1.0).abs() < 0.01 && precision > 100.0
 }
 
 impl Grid {
@@ -119,8 +128,7 @@ impl Grid {
         let inverse = total(0).recip();
         let (shift, extra_pull) = (total(1) * inverse, total(3) * inverse);
         let kept = precision * (total(2) * inverse - shift * shift);
-        // Where y barely narrows the prior, moments of z cancel and those of the likelihood do not.
-        let (s, slope) = if (kept - 1.0).abs() < 0.01 && precision > 100.0 {
+        let (s, slope) = if barely_narrows(kept, precision) {
             let spread = total(4) * inverse - extra_pull * extra_pull;
             (pull + extra_pull, total(5) * inverse - spread)
         } else {
@@ -177,4 +185,75 @@ pub(super) fn scores(
             }
         },
     );
+}
+
+/// The Gauss–Legendre nodes on 0..`NODES`, and their weights.
+static LEGENDRE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {
+    let (mut rule, order) = ([[0.0; NODES]; 2], NODES as f64);
+    for index in 0..NODES {
+        let (mut x, mut derivative) = (
+            (0.5 * TAU * (index as f64 + 0.75) / (order + 0.5)).cos(),
+            0.0,
+        );
+        for _ in 0..6 {
+            let (below, value) = (1..NODES)
+                .map(|k| k as f64)
+                .fold((1.0, x), |(below, value), k| {
+                    (value, ((2.0 * k + 1.0) * x * value - k * below) / (k + 1.0))
+                });
+            derivative = order * (x * value - below) / (x * x - 1.0);
+            x -= value / derivative;
+        }
+        rule[0][index] = 0.5 * order * (1.0 - x);
+        rule[1][index] = order / ((1.0 - x * x) * derivative * derivative);
+    }
+    rule
+});
+
+/// The score of one measurement of a complex z, for p ≥ 0 on the real axis.
+///
+/// The modulus has the real posterior at τ/2, times a slowly varying factor from the phase. That
+/// factor is odd, so the grid cannot join its mirror image, and the rule is Gauss–Legendre.
+#[inline(always)]
+pub(super) fn radial_score(p: f64, y: f64, tau: f64, noise_var: f64) -> Score {
+    let unit = noise_var.sqrt();
+    let grid = Grid::new(p / unit.sqrt(), y / unit, 2.0 * unit / tau);
+    let Grid { p, y, mode, .. } = grid;
+    let (precision, misfit, [nodes, weights]) = (unit / tau, y - mode * mode, &*LEGENDRE);
+    let mut terms = [[0.0; NODES]; 6];
+    for node in 0..NODES {
+        let d = nodes[node].mul_add(grid.step, grid.first);
+        let (size, residual) = (mode + d, misfit - d * (2.0 * mode + d));
+        let phase = phase(2.0 * precision * p * size);
+        let weight = weights[node] * exp(-grid.drop(d)) * size * phase.mass;
+        // E z given the modulus, as an offset from the mode, and the variance about it.
+        let (offset, spread) = (
+            d - size * phase.shortfall,
+            size * size * phase.shortfall * (1.0 + phase.mean),
+        );
+        let pull = size * phase.mean * residual - mode * misfit;
+        terms[0][node] = weight;
+        terms[1][node] = weight * offset;
+        terms[2][node] = weight * (offset * offset + spread);
+        terms[3][node] = weight * pull;
+        terms[4][node] = weight * (pull * pull + spread * residual * residual);
+        terms[5][node] = weight * (size * size - residual);
+    }
+    let totals = terms.map(|terms| terms.iter().sum::<f64>());
+    let [_, shift, second, pull, pull_squared, curvature] = totals.map(|total| total / totals[0]);
+    let kept = precision * (second - shift * shift);
+    let (s, slope) = if barely_narrows(kept, precision) {
+        (
+            mode * misfit + pull,
+            curvature - (pull_squared - pull * pull),
+        )
+    } else {
+        ((mode - p + shift) * precision, (1.0 - kept) * precision)
+    };
+    let peak = -precision * (mode - p).powi(2) - 0.5 * misfit * misfit;
+    Score {
+        log_evidence: peak + (2.0 * precision * totals[0] * grid.step / (TAU.sqrt() * unit)).ln(),
+        s: s / unit.sqrt(),
+        slope: slope / unit,
+    }
 }

@@ -8,10 +8,23 @@ use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{close, derivative, seeded};
 
-const NAMES: &[&str] = &["linear", "sign", "phase-retrieval", "magnitude", "relu"];
+const NAMES: &[&str] = &[
+    "linear",
+    "sign",
+    "phase-retrieval",
+    "magnitude",
+    "relu",
+    "quantized",
+    "logistic",
+];
 
 fn channel(name: &str, noise_var: f64) -> Arc<dyn Channel> {
-    parse_channel(&format!("{name}:noise-var={noise_var}")).unwrap()
+    let spec = match name {
+        "logistic" => format!("logistic:gain={}", (noise_var + 1e-6).sqrt().recip()),
+        "quantized" => format!("quantized:thresholds=-1/0/0.001/0.5,noise-var={noise_var}"),
+        _ => format!("{name}:noise-var={noise_var}"),
+    };
+    parse_channel(&spec).unwrap()
 }
 
 fn observe(channel: &dyn Channel, z: f64, seed: u64) -> f64 {
@@ -123,4 +136,24 @@ fn impossible_outputs_are_named() {
         assert!(message.contains(&format!("y[1] is {value}")), "{message}");
     }
     assert!(channel("phase-retrieval", 0.1).check(&[-0.1]).is_ok());
+}
+
+#[test]
+fn the_outputs_of_a_discrete_channel_have_total_probability_1() {
+    for (name, tau) in ["sign", "quantized", "logistic"]
+        .into_iter()
+        .flat_map(|name| [1e-9, 0.3, 1e6].map(|tau| (name, tau)))
+    {
+        let channel = channel(name, 0.2);
+        let chances = channel
+            .outputs()
+            .atoms
+            .into_iter()
+            .map(|y| channel.score(0.4, y, tau).log_evidence.exp());
+        assert!((chances.sum::<f64>() - 1.0).abs() < 1e-11, "{name} {tau}");
+    }
+    let sharp = parse_channel("logistic:gain=2")
+        .unwrap()
+        .score(0.4, 1.0, 1e-14);
+    assert!((sharp.log_evidence + (-0.8f64).exp().ln_1p()).abs() < 1e-12);
 }

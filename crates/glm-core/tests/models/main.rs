@@ -1,6 +1,7 @@
 //! Every built-in model is held to the same identities.
 
 mod channels;
+mod complex;
 mod priors;
 mod specs;
 

@@ -1,0 +1,143 @@
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use rand::{Rng, RngExt};
+
+use crate::error::{require, require_finite};
+use crate::simd::{dispatch, map_entries};
+use crate::special::{erfcx, exp, larger};
+use crate::{Channel, Level, Outputs, Result, Score, Spec};
+
+const TERMS: usize = 20;
+
+/// Σ cₖwᵏ = 1/(1 + w) to 1e-15 for w from 0 to 1: the geometric series, accelerated by the method
+/// of Cohen, Rodriguez Villegas and Zagier.
+const SERIES: [f64; TERMS] = {
+    // The sizes of the coefficients of the Chebyshev polynomial T(1 − 2w), summed from the top.
+    let (mut series, mut size, mut tail, mut k) =
+        ([0.0; TERMS], (1u64 << (2 * TERMS - 1)) as f64, 0.0, TERMS);
+    while k > 0 {
+        tail += size;
+        k -= 1;
+        series[k] = if k % 2 == 0 { tail } else { -tail };
+        size *= (k as f64 + 0.5) * (k + 1) as f64 / ((TERMS + k) * (TERMS - k)) as f64;
+    }
+    while k < TERMS {
+        series[k] /= tail + size;
+        k += 1;
+    }
+    series
+};
+
+/// y = +1 with probability 1/(1 + exp(−gain·z)), else −1.
+#[derive(Clone, Copy, Debug)]
+pub struct Logistic {
+    gain: f64,
+}
+
+/// E[exp(−kT); T > 0] for T ~ N(`mean`, `variance`), as a factor and an exponent.
+#[inline(always)]
+fn moment(k: f64, mean: f64, variance: f64) -> (f64, f64) {
+    let u = (mean - k * variance) * variance.sqrt().recip();
+    let tail = 0.5 * erfcx(u.abs() * FRAC_1_SQRT_2);
+    if u < 0.0 {
+        (tail, -0.5 * mean * mean / variance)
+    } else {
+        (
+            1.0 - tail * exp(-0.5 * u * u),
+            k * (0.5 * k * variance - mean),
+        )
+    }
+}
+
+impl Logistic {
+    /// The channel with this gain, which must be above 0.
+    pub fn new(gain: f64) -> Result<Self> {
+        require(gain > 0.0, || format!("gain must be above 0, not {gain}"))?;
+        require_finite("gain", gain).map(|()| Self { gain })
+    }
+
+    /// The evidence as a factor and an exponent, then s and the slope.
+    ///
+    /// On each side of 0 the sigmoid is a power series in exp(−|t|), whose terms have Gaussian
+    /// means in closed form. So the accuracy is the same at every τ, and far into the tails.
+    #[inline(always)]
+    fn expand(self, p: f64, y: f64, tau: f64) -> [f64; 4] {
+        let (mean, variance) = (self.gain * y * p, self.gain * self.gain * tau);
+        let top = larger(
+            moment(0.0, mean, variance).1,
+            moment(1.0, -mean, variance).1,
+        );
+        let mut terms = [[0.0; TERMS]; 3];
+        for (index, coefficient) in SERIES.into_iter().enumerate() {
+            let (k, next) = (f64::from(index as i32), f64::from(index as i32 + 1));
+            let ((above, above_exponent), (below, below_exponent)) =
+                (moment(k, mean, variance), moment(next, -mean, variance));
+            let above = coefficient * above * exp(above_exponent - top);
+            let below = coefficient * below * exp(below_exponent - top);
+            terms[0][index] = below + above;
+            terms[1][index] = next * below - k * above;
+            terms[2][index] = next * next * below + k * k * above;
+        }
+        let [total, first, second] = terms.map(|terms| terms.iter().sum::<f64>());
+        let (first, second) = (first / total, second / total);
+        // The sigmoid is log-concave, which bounds the slope where rounding would not.
+        let slope = larger(first * first - second, 0.0).min(variance.recip());
+        [
+            total,
+            top,
+            self.gain * y * first,
+            self.gain * self.gain * slope,
+        ]
+    }
+}
+
+impl Channel for Logistic {
+    fn score(&self, p: f64, y: f64, tau: f64) -> Score {
+        let [factor, exponent, s, slope] = dispatch(
+            #[inline(always)]
+            || self.expand(p, y, tau),
+        );
+        Score {
+            log_evidence: factor.ln() + exponent,
+            s,
+            slope,
+        }
+    }
+
+    fn scores(
+        &self,
+        p: &[f64],
+        y: &[f64],
+        tau: Level<'_>,
+        s: &mut [f64],
+        slope: &mut [f64],
+    ) -> Result<()> {
+        let channel = *self;
+        map_entries(
+            (p, y),
+            tau,
+            (s, slope),
+            #[inline(always)]
+            move |p, y, tau| {
+                let [_, _, s, slope] = channel.expand(p, y, tau);
+                (s, slope)
+            },
+        );
+        Ok(())
+    }
+
+    fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {
+        for (y, z) in y.iter_mut().zip(z) {
+            let is_positive = rng.random::<f64>() * (1.0 + (-self.gain * z).exp()) < 1.0;
+            *y = if is_positive { 1.0 } else { -1.0 };
+        }
+    }
+
+    fn spec(&self) -> Spec {
+        Spec::named("logistic").with("gain", self.gain)
+    }
+
+    fn outputs(&self) -> Outputs {
+        Outputs::only(vec![-1.0, 1.0])
+    }
+}
