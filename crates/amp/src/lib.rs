@@ -26,6 +26,7 @@ mod error;
 mod gamp;
 mod options;
 mod solution;
+mod vector;
 
 pub use driver::{Observer, Solver, run, solve};
 pub use error::{Error, Result};

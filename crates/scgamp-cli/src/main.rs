@@ -1,5 +1,9 @@
 //! The `scgamp` command.
 
+/// Reuses freed blocks and maps huge pages, where page faults would be a quarter of a large run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     scgamp_cli::run(std::env::args_os()).into()
 }

@@ -1,10 +1,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use glm_core::Field;
 use sc_design::Layout;
 
 use crate::dense::{Dense, Sampler};
-use crate::fast::{Dct, Fast, Hadamard};
+use crate::fast::{Dct, Fast, Fourier, Hadamard};
 use crate::real::Real;
 use crate::stream::{Purpose, Stream};
 use crate::{Error, Operator, Precision, Result, require_memory};
@@ -21,11 +22,27 @@ pub enum Ensemble {
     /// The same with Hadamard transforms, which is the fastest.
     #[default]
     Hadamard,
+    /// The same with Fourier transforms, for complex signals.
+    Fourier,
 }
 
 impl Ensemble {
     /// Every ensemble.
-    pub const ALL: [Self; 4] = [Self::Gaussian, Self::Rademacher, Self::Dct, Self::Hadamard];
+    pub const ALL: [Self; 5] = [
+        Self::Gaussian,
+        Self::Rademacher,
+        Self::Dct,
+        Self::Hadamard,
+        Self::Fourier,
+    ];
+
+    /// Whether the entries are real or complex.
+    pub const fn field(self) -> Field {
+        match self {
+            Self::Fourier => Field::Complex,
+            _ => Field::Real,
+        }
+    }
 
     /// The name used on the command line and in design files.
     pub const fn name(self) -> &'static str {
@@ -34,6 +51,7 @@ impl Ensemble {
             Self::Rademacher => "rademacher",
             Self::Dct => "dct",
             Self::Hadamard => "hadamard",
+            Self::Fourier => "fourier",
         }
     }
 }
@@ -81,12 +99,18 @@ impl Design {
                     .sum(),
                 "; the `hadamard` and `dct` ensembles store no matrix",
             ),
-            Ensemble::Dct | Ensemble::Hadamard => (5.0 * bands.clone().sum::<f64>(), ""),
+            Ensemble::Dct | Ensemble::Hadamard | Ensemble::Fourier => {
+                (5.0 * bands.clone().sum::<f64>(), "")
+            }
         };
         // The solver keeps a number for each row of each band, and a few vectors of each length.
         let solving = 8.0 * bands.sum::<f64>() + 80.0 * n as f64 + 48.0 * m as f64;
         let what = || format!("a {m} × {n} `{}` design", self.ensemble);
-        require_memory(stored + solving, what, advice)
+        require_memory(
+            (stored + solving) * self.ensemble.field().width() as f64,
+            what,
+            advice,
+        )
     }
 
     /// Draws the matrix.
@@ -104,6 +128,7 @@ impl Design {
             Ensemble::Rademacher => Box::new(Dense::<T>::draw(self, Sampler::Rademacher)?),
             Ensemble::Dct => Box::new(Fast::<T, Dct<T>>::draw(self)),
             Ensemble::Hadamard => Box::new(Fast::<T, Hadamard<T>>::draw(self)),
+            Ensemble::Fourier => Box::new(Fast::<T, Fourier<T>>::draw(self)),
         })
     }
 

@@ -25,7 +25,7 @@ impl Precision {
 
 /// `f32` or `f64`.
 pub(crate) trait Real:
-    DctNum + Planned + Float + AddAssign + MulAssign + From<i8> + Into<f64>
+    DctNum + bytemuck::Pod + Planned + Float + AddAssign + MulAssign + From<i8> + Into<f64>
 {
     const PRECISION: Precision;
 

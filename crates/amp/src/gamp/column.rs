@@ -1,10 +1,12 @@
 use glm_core::Level;
-use glm_core::simd::{dispatch, dot, sum, sum_of};
+
 use sensing::{Tile, derive_seed};
 
 use super::problem::Problem;
 use super::row::Row;
+use super::signs::Turn;
 use crate::Result;
+use crate::vector::{blend, energy, sum, total};
 
 /// Without a mean to lean on, a sign-blind channel never leaves x̂ = 0, so the start gets random
 /// signs of this relative size. While x̂ is that small GAMP is linear: it is the power iteration of
@@ -29,34 +31,24 @@ pub(super) struct Column {
     pub energy: f64,
     /// A_c·x̂ − τ_rc·s on the block's band, damped.
     pub message: Vec<f64>,
-    /// The x̂ and v that `message` stands for.
-    pub sent_estimate: Vec<f64>,
+    /// The x̂ that `message` stands for, where damping has made it lag behind `estimate`.
+    pub lagging_estimate: Option<Vec<f64>>,
+    /// The v that `message` stands for.
     pub sent_variance: f64,
     /// How far r has drifted since the last update, in units of its own noise.
     pub drift: f64,
-}
-
-/// Sets `value` to `keep`·`value` + `take`·`other`.
-fn blend(values: &mut [f64], keep: f64, others: &[f64], take: f64) {
-    dispatch(
-        #[inline(always)]
-        move || {
-            values
-                .iter_mut()
-                .zip(others)
-                .for_each(|(value, other)| *value = keep * *value + take * other)
-        },
-    );
 }
 
 impl Column {
     pub fn new(problem: &Problem<'_>, index: usize) -> Result<Self> {
         let (size, width) = (problem.layout.columns().size(index), problem.field.width());
         let mut estimate = vec![0.0; size * width];
-        estimate
-            .iter_mut()
-            .step_by(width)
-            .for_each(|x| *x = problem.mean);
+        if problem.mean != 0.0 {
+            estimate
+                .iter_mut()
+                .step_by(width)
+                .for_each(|x| *x = problem.mean);
+        }
         let nudge = NUDGE * problem.variance.sqrt();
         if !problem.options.plain && problem.is_sign_blind() && problem.mean.abs() < nudge {
             let seed = derive_seed(problem.options.seed, index as u64);
@@ -68,7 +60,7 @@ impl Column {
                 };
             }
         }
-        let energy = dot(&estimate, &estimate) / size as f64;
+        let energy = energy(&estimate) / size as f64;
         let mut message = vec![0.0; problem.layout.band(index).len() * width];
         if energy > 0.0 {
             problem
@@ -79,7 +71,7 @@ impl Column {
             index,
             r: vec![0.0; size * width],
             f: 0.0,
-            sent_estimate: estimate.clone(),
+            lagging_estimate: None,
             estimate,
             variances: vec![problem.variance; size],
             mse: problem.variance,
@@ -117,9 +109,14 @@ impl Column {
             .over_rows(problem, rows, |row| row.slope)
             .max(input.least_precision());
         let old_message = (step < 1.0).then(|| self.message.clone());
-        let sent_estimate = &self.sent_estimate;
+        let mut lagging = self
+            .lagging_estimate
+            .take()
+            .or_else(|| (step < 1.0).then(|| self.estimate.clone()));
         let denoise = |tile: Tile<'_>| {
-            blend(tile.input, 1.0, &sent_estimate[field.span(tile.range())], f);
+            let span = field.span(tile.range());
+            let sent = lagging.as_ref().map_or(&*tile.output, |sent| &sent[span]);
+            blend(tile.input, 1.0, sent, f);
             Ok(input.denoise(tile.input, Level::Uniform(f), tile.output, tile.derivative)?)
         };
         let tile = Tile::new(field, &mut self.r, &mut self.estimate, &mut self.variances);
@@ -141,16 +138,19 @@ impl Column {
             blend(&mut self.message, step, &old_message, 1.0 - step);
         }
         let variance = total_variance / size;
-        blend(&mut self.sent_estimate, 1.0 - step, &self.estimate, step);
+        if let Some(mut sent) = lagging.take_if(|_| step < 1.0) {
+            blend(&mut sent, 1.0 - step, &self.estimate, step);
+            self.lagging_estimate = Some(sent);
+        }
         self.sent_variance = (1.0 - step) * self.sent_variance + step * variance;
         (self.f, self.drift) = (f, 0.0);
-        self.energy = dot(&self.estimate, &self.estimate) / size;
+        self.energy = energy(&self.estimate) / size;
         self.mse = if input.prior().is_some() {
             variance
         } else {
             // Stein's estimate, which takes r/f as x plus Gaussian noise.
             let noise = self.over_rows(problem, rows, |row| row.power) / (f * f);
-            let distance = sum_of(&self.estimate, &self.r, |x, r| (x - r / f).powi(2)) / size;
+            let distance = total(&self.estimate, &self.r, |x, r| (x - r / f).powi(2)) / size;
             (distance + noise * (2.0 * f * variance - 1.0)).clamp(0.0, f64::INFINITY)
         };
         Ok(())
@@ -169,16 +169,11 @@ impl Column {
         }
     }
 
-    /// Replaces x by −x.
-    pub fn flip(&mut self) {
-        for values in [
-            &mut self.r,
-            &mut self.estimate,
-            &mut self.sent_estimate,
-            &mut self.message,
-        ] {
-            values.iter_mut().for_each(|value| *value = -*value);
-        }
+    /// Changes the sign or the phase of x.
+    pub fn turn(&mut self, turn: Turn) {
+        let values = [&mut self.r, &mut self.estimate, &mut self.message];
+        (values.into_iter().chain(&mut self.lagging_estimate))
+            .for_each(|values| turn.apply(values));
         self.drift = f64::INFINITY;
     }
 }

@@ -31,7 +31,7 @@ impl Gamp<'_> {
             |column: usize| allowance * self.columns[column].mse + SLACK * problem.variance;
         let objections = self.rows.par_iter().map(|row| {
             let mut row = row.clone();
-            row.gather(problem, &self.columns, |_| 1.0);
+            row.gather(problem, &self.columns, |_| true);
             row.score(problem, problem.tau(row.index, allowed))?;
             let excess = (row.power - row.slope) * row.slopes.len() as f64;
             let deviation = (2.0 * dot(&row.slopes, &row.slopes)).sqrt();

@@ -80,18 +80,22 @@ impl<'a> Gamp<'a> {
     /// Brings s up to date, and returns the largest drift of a column block.
     fn refresh_rows(&mut self) -> Result<f64> {
         let (problem, mut rest, mut stale) = (&self.problem, &mut self.s[..], Vec::new());
+        let mut is_reached = vec![false; self.columns.len()];
         for row in &mut self.rows {
             let s = rest.split_off_mut(..row.s.len());
             row.movement = 0.0;
+            if row.is_stale {
+                let entries = problem.layout.base().row(row.index);
+                entries.iter().for_each(|entry| is_reached[entry.0] = true);
+            }
             stale.extend(s.filter(|_| row.is_stale).map(|s| (row, s)));
         }
         stale.into_par_iter().try_for_each(|(row, s)| {
-            row.refresh(problem, &self.columns, |_| 1.0)
-                .map(|()| row.publish(s))
+            row.refresh(problem, &self.columns).map(|()| row.publish(s))
         })?;
-        self.columns
-            .iter_mut()
-            .for_each(|column| column.note_movement(problem, &self.rows));
+        (self.columns.iter_mut().zip(is_reached))
+            .filter(|(_, is_reached)| *is_reached)
+            .for_each(|(column, _)| column.note_movement(problem, &self.rows));
         Ok(self
             .columns
             .iter()
@@ -162,7 +166,7 @@ impl<'a> Gamp<'a> {
             return Ok(false);
         };
         for column in &mut self.columns[best.blocks] {
-            column.flip();
+            column.turn(best.turn);
             mark_stale(&self.problem, &mut self.rows, column);
         }
         (self.flips, self.step, self.pace) = (self.flips + 1, 1.0, Pace::default());

@@ -1,10 +1,14 @@
 use glm_core::Level;
-use glm_core::simd::{dispatch, dot, squared_distance, sum};
+
 use sensing::Tile;
 
 use super::column::Column;
 use super::problem::Problem;
 use crate::Result;
+use crate::vector::{assign, blend, energy, sum, total};
+
+/// τ may fall short by this share before s is computed again, which spares large blocks the work.
+const SHORTFALL: f64 = 0.01;
 
 /// The output side of one row block.
 #[derive(Clone)]
@@ -44,31 +48,28 @@ impl Row {
         }
     }
 
-    /// Sets p to the sum of the column blocks' messages, each times `sign` of its index.
+    /// Sets p to the sum of the messages of the column blocks that `counts` picks.
     pub fn gather(
         &mut self,
         problem: &Problem<'_>,
         columns: &[Column],
-        sign: impl Fn(usize) -> f64,
+        counts: impl Fn(usize) -> bool,
     ) {
         let (layout, rows) = (problem.layout, problem.layout.rows().range(self.index));
-        self.p.fill(0.0);
-        for &(column, _) in layout.base().row(self.index) {
+        let picked = layout
+            .base()
+            .row(self.index)
+            .iter()
+            .filter(|entry| counts(entry.0));
+        let mut messages = picked.map(|&(column, _)| {
             let start = (rows.start - layout.band(column).start) * problem.field.width();
-            let (p, message, sign) = (
-                &mut self.p[..],
-                &columns[column].message[start..],
-                sign(column),
-            );
-            dispatch(
-                #[inline(always)]
-                move || {
-                    p.iter_mut()
-                        .zip(message)
-                        .for_each(|(p, part)| *p += sign * part)
-                },
-            );
+            &columns[column].message[start..]
+        });
+        match messages.next() {
+            Some(first) => assign(&mut self.p, first, 1.0),
+            None => self.p.fill(0.0),
         }
+        messages.for_each(|message| blend(&mut self.p, 1.0, message, 1.0));
     }
 
     /// Applies g_out to p at this τ.
@@ -85,14 +86,14 @@ impl Row {
             )?)
         })?;
         (self.tau, self.slope, self.power) =
-            (tau, sum(&self.slopes) / size, dot(&self.s, &self.s) / size);
+            (tau, sum(&self.slopes) / size, energy(&self.s) / size);
         Ok(())
     }
 
     /// Scores again at a larger τ if y lies further from p than τ allows. This is a step of EM on
     /// τ; without it an overconfident front can undo the blocks behind it.
     pub fn widen(&mut self, problem: &Problem<'_>) -> Result<()> {
-        let factor = 1.0 + self.tau * (self.power - self.slope);
+        let factor = 1.0 - SHORTFALL + self.tau * (self.power - self.slope);
         if factor > 1.0 {
             self.widening *= factor;
             self.score(problem, self.tau * factor)?;
@@ -100,14 +101,14 @@ impl Row {
         Ok(())
     }
 
-    /// Computes s from the column blocks' messages, each times `sign` of its index.
-    pub fn refresh(
-        &mut self,
-        problem: &Problem<'_>,
-        columns: &[Column],
-        sign: impl Fn(usize) -> f64,
-    ) -> Result<()> {
-        self.gather(problem, columns, sign);
+    /// Computes s from the column blocks' messages.
+    pub fn refresh(&mut self, problem: &Problem<'_>, columns: &[Column]) -> Result<()> {
+        self.gather(problem, columns, |_| true);
+        self.respond(problem, columns)
+    }
+
+    /// Computes s from p and the column blocks' variances.
+    pub fn respond(&mut self, problem: &Problem<'_>, columns: &[Column]) -> Result<()> {
         self.widening = 1.0;
         self.score(
             problem,
@@ -122,8 +123,9 @@ impl Row {
 
     /// Copies s to where the column blocks read it.
     pub fn publish(&mut self, s: &mut [f64]) {
-        self.movement = squared_distance(&self.s, s) / self.slopes.len() as f64;
-        s.copy_from_slice(&self.s);
+        self.movement =
+            total(&self.s, s, |new, old| (new - old).powi(2)) / self.slopes.len() as f64;
+        assign(s, &self.s, 1.0);
         self.is_stale = false;
     }
 }

@@ -2,24 +2,57 @@
 //!
 //! The two fronts of a wave can lock on to x and −x. Where they meet, the rows that span the wall
 //! do not fit; where they do not meet, only the prior can tell which one is right. Both are weighed
-//! here, as the log-likelihood gained by flipping every block on one side of a cut.
+//! here, as the log-likelihood gained by flipping every block on one side of a cut. For a complex
+//! signal the flip is a turn by any angle.
 
+use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
 use glm_core::simd::squared_distance;
-use glm_core::{Channel, Level, Prior};
+use glm_core::{Channel, Field, Level, Prior};
 use rayon::prelude::*;
 
 use super::Gamp;
 use super::row::Row;
 use crate::Result;
+use crate::vector::blend;
 
 /// A log-likelihood ratio that leaves no doubt, so that a sum can stop there.
 const CERTAIN: f64 = 60.0;
 
+/// Angles tried around the circle, and the times that the best one is then refined.
+const ANGLES: usize = 8;
+const REFINEMENTS: usize = 4;
+
+/// Multiplication by exp(i·angle). A real signal is only ever turned by 0 or π.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Turn(f64);
+
+impl Turn {
+    const NONE: Self = Self(0.0);
+    const HALF: Self = Self(PI);
+
+    pub fn apply(self, values: &mut [f64]) {
+        if self == Self::HALF {
+            values.iter_mut().for_each(|value| *value = -*value);
+        } else if self != Self::NONE {
+            let (sin, cos) = self.0.sin_cos();
+            for [re, im] in values.as_chunks_mut().0 {
+                (*re, *im) = (cos * *re - sin * *im, sin * *re + cos * *im);
+            }
+        }
+    }
+
+    /// |exp(i·angle) − 1|², as a share of its value at π.
+    fn reach(self) -> f64 {
+        0.5 * (1.0 - self.0.cos())
+    }
+}
+
 /// Column blocks that could be flipped together.
 pub(super) struct Flip {
     pub blocks: Range<usize>,
+    pub turn: Turn,
     /// The log-likelihood that it would gain.
     pub gain: f64,
 }
@@ -39,9 +72,9 @@ impl Gamp<'_> {
         let loose = (1..count)
             .into_par_iter()
             .filter(|&cut| !self.is_locked(cut));
-        let cuts = loose.map(|cut| Ok((cut, self.gain_from_rows(channel, cut)?)));
+        let cuts = loose.map(|cut| Ok((cut, self.gains_from_rows(channel, cut)?)));
         let mut cuts = cuts.collect::<Result<Vec<_>>>()?;
-        cuts.push((count, 0.0));
+        cuts.push((count, vec![(Turn::HALF, 0.0)]));
         let (mut start, mut so_far, mut gains_before) = (0, 0.0, Vec::new());
         for &(cut, _) in &cuts {
             so_far += self.gain_from_prior(prior, start..cut);
@@ -56,10 +89,13 @@ impl Gamp<'_> {
                 !(blocks.is_empty() || prior.is_symmetric() && blocks.start == 0)
             };
             let sides = sides.into_iter().filter(|side| counts(&side.0));
-            flips.extend(sides.map(|(blocks, from_prior)| Flip {
-                blocks,
-                gain: from_rows + from_prior,
-            }));
+            for (blocks, from_prior) in sides {
+                flips.extend(from_rows.iter().map(|&(turn, gain)| Flip {
+                    blocks: blocks.clone(),
+                    turn,
+                    gain: gain + from_prior,
+                }));
+            }
         }
         Ok(flips)
     }
@@ -96,7 +132,7 @@ impl Gamp<'_> {
             } else {
                 side
             };
-            error / (1.0 + (-flip.gain).exp())
+            error * flip.turn.reach() / (1.0 + (-flip.gain).exp())
         });
         Ok(risks.fold(0.0, f64::max))
     }
@@ -128,24 +164,51 @@ impl Gamp<'_> {
         })
     }
 
-    fn gain_from_rows(&self, channel: &dyn Channel, cut: usize) -> Result<f64> {
-        let (problem, mut gain) = (&self.problem, 0.0);
-        for row in self.rows_across(cut) {
+    /// The log-likelihood of y gained by each turn of the blocks from `cut` on.
+    fn gains_from_rows(&self, channel: &dyn Channel, cut: usize) -> Result<Vec<(Turn, f64)>> {
+        let problem = &self.problem;
+        let sides = self.rows_across(cut).map(|row| {
             let mut row = row.clone();
-            for sign in [1.0, -1.0] {
-                // Each sign is judged at the τ that suits it best.
-                row.refresh(problem, &self.columns, |column| {
-                    if column < cut { 1.0 } else { sign }
-                })?;
+            let [left, right] = [true, false].map(|is_left| {
+                row.gather(problem, &self.columns, |column| (column < cut) == is_left);
+                row.p.clone()
+            });
+            (row, left, right)
+        });
+        let mut sides: Vec<_> = sides.collect();
+        let mut evidence = |turn: Turn| -> Result<f64> {
+            let mut total = 0.0;
+            for (row, left, right) in &mut sides {
+                row.p.copy_from_slice(right);
+                turn.apply(&mut row.p);
+                blend(&mut row.p, 1.0, left, 1.0);
+                // Each turn is judged at the τ that suits it best.
+                row.respond(problem, &self.columns)?;
                 row.widen(problem)?;
-                let entries = row.p.iter().zip(problem.y(row.index, 0..row.slopes.len()));
-                gain -= sign
-                    * entries
-                        .map(|(&p, &y)| channel.score(p, y, row.tau).log_evidence)
-                        .sum::<f64>();
+                let sizes = row.p.chunks(problem.field.width());
+                let sizes = sizes.map(|p| p.iter().map(|part| part * part).sum::<f64>().sqrt());
+                for (p, &y) in sizes.zip(problem.y(row.index, 0..row.slopes.len())) {
+                    total += channel.score(p, y, row.tau).log_evidence;
+                }
             }
+            Ok(total)
+        };
+        let unturned = evidence(Turn::NONE)?;
+        let mut weigh = |angle: f64| Ok((Turn(angle), evidence(Turn(angle))? - unturned));
+        if problem.field == Field::Real {
+            return Ok(vec![weigh(PI)?]);
         }
-        Ok(gain)
+        let mut step = TAU / ANGLES as f64;
+        let turns = (1..ANGLES).map(|index| weigh(index as f64 * step));
+        let mut turns = turns.collect::<Result<Vec<_>>>()?;
+        for _ in 0..REFINEMENTS {
+            step /= 2.0;
+            let better =
+                |best: (Turn, f64), next: &(Turn, f64)| if next.1 > best.1 { *next } else { best };
+            let (Turn(best), _) = turns.iter().fold((Turn::NONE, 0.0), better);
+            turns.extend([weigh(best - step)?, weigh(best + step)?]);
+        }
+        Ok(turns)
     }
 
     fn gain_from_prior(&self, prior: &dyn Prior, blocks: Range<usize>) -> f64 {

@@ -6,27 +6,37 @@
 //! subsampled transform fails where this succeeds, and so does one without the shuffles.
 
 mod dct;
+mod entrywise;
+mod fourier;
 mod hadamard;
+mod placement;
 mod spectrum;
+mod walsh;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use glm_core::simd::dispatch;
+use glm_core::Field;
 use rayon::prelude::*;
 use sc_design::Layout;
 
 pub(crate) use self::dct::Dct;
+use self::entrywise::{convert_with_signs, for_each_pair};
+pub(crate) use self::fourier::Fourier;
 pub(crate) use self::hadamard::Hadamard;
+use self::placement::{CELL, Placement};
 use crate::real::Real;
 use crate::stream::{Purpose, Stream};
 use crate::{Design, Operator, Precision, Result};
 
-/// Longer vectors are shared among threads.
-const PARALLEL_CHUNK: usize = 1 << 16;
+/// From this rank on, a block is shuffled by cells. It then acts like 16 blocks of a sixteenth of
+/// the size, which must still be large enough to have a Gaussian matrix's spectrum.
+const RANK_FOR_CELLS: usize = 8192;
 
-/// An orthogonal transform of one length.
+/// A unitary transform of one length.
 pub(crate) trait Transform<T>: Send + Sync {
+    const FIELD: Field = Field::Real;
+
     fn plan(length: usize, seed: u64) -> Self;
 
     fn scratch_length(&self) -> usize {
@@ -38,17 +48,79 @@ pub(crate) trait Transform<T>: Send + Sync {
     fn invert(&self, values: &mut [T], scratch: &mut [T]);
 }
 
+/// Signs and singular values are listed for each number, so twice for a complex value.
 struct Block<T, F> {
     input_signs: Vec<i8>,
     narrow: Arc<F>,
     /// Signed singular values, one for each position on the shorter side.
     singular_values: Vec<T>,
     /// Their positions on the longer side.
-    positions: Vec<u32>,
+    positions: Placement,
     tall: Arc<F>,
-    /// Row i of the band is output `shuffle[i]` of the tall transform, times `output_signs[i]`.
-    shuffle: Vec<u32>,
+    /// Deals the tall transform's outputs to the row blocks, if there are several.
+    shuffle: Option<Placement>,
     output_signs: Vec<i8>,
+}
+
+impl<T: Real, F: Transform<T>> Block<T, F> {
+    /// The order of these draws is part of the design format.
+    fn draw(design: &Design, index: usize, spectrum: &[T], [tall, narrow]: [Arc<F>; 2]) -> Self {
+        let (layout, stream) = (
+            &design.layout,
+            &mut Stream::new(design.seed, Purpose::FastBlock, index),
+        );
+        let (height, width, rank) = (
+            layout.band(index).len(),
+            layout.columns().size(index),
+            spectrum.len(),
+        );
+        let cell = if rank < RANK_FOR_CELLS { 1 } else { CELL };
+        let input_signs = stream.signs(width);
+        let mut singular_values = vec![T::zero(); rank];
+        Placement::draw(stream, rank, rank, cell, Field::Real).take(spectrum, &mut singular_values);
+        for_each_pair(&mut singular_values, &stream.signs(rank), |value, &sign| {
+            *value *= sign.into()
+        });
+        let positions = Placement::draw(stream, rank, height.max(width), cell, F::FIELD);
+        let shuffle = (layout.band_blocks(index).count() > 1)
+            .then(|| Placement::draw(stream, height, height, cell, F::FIELD));
+        Self {
+            input_signs: for_each_number(input_signs, F::FIELD),
+            narrow,
+            singular_values: for_each_number(singular_values, F::FIELD),
+            positions,
+            tall,
+            shuffle,
+            output_signs: for_each_number(stream.signs(height), F::FIELD),
+        }
+    }
+
+    /// Applies Σ, or its transpose, whichever maps the length of `from` to that of `to`.
+    fn apply_spectrum(&self, from: &mut [T], to: &mut [T], from_short_side: bool) {
+        let scale = |short: &mut [T]| {
+            for_each_pair(
+                short,
+                &self.singular_values,
+                #[inline(always)]
+                |value, &singular| *value *= singular,
+            );
+        };
+        if from_short_side {
+            scale(from);
+            to.fill(T::zero());
+            self.positions.put(from, to);
+        } else {
+            self.positions.take(from, to);
+            scale(to);
+        }
+    }
+}
+
+fn for_each_number<V: Copy>(values: Vec<V>, field: Field) -> Vec<V> {
+    match field {
+        Field::Real => values,
+        Field::Complex => values.into_iter().flat_map(|value| [value; 2]).collect(),
+    }
 }
 
 pub(crate) struct Fast<T, F> {
@@ -63,36 +135,27 @@ impl<T: Real, F: Transform<T>> Fast<T, F> {
     pub fn draw(design: &Design) -> Self {
         let layout = design.layout.clone();
         let shapes: Vec<_> = (layout.columns().sizes().enumerate())
-            .map(|(block, width)| (layout.band(block).len(), width))
+            .map(|(block, width)| [layout.band(block).len(), width])
             .collect();
         let (mut transforms, mut spectra) = (BTreeMap::new(), BTreeMap::new());
-        for &(height, width) in &shapes {
+        for &[height, width] in &shapes {
             for length in [height, width] {
                 transforms
                     .entry(length)
                     .or_insert_with(|| Arc::new(F::plan(length, design.seed)));
             }
-            (spectra.entry((height, width)))
-                .or_insert_with(|| spectrum::singular_values(height.min(width), height.max(width)));
+            spectra.entry([height, width]).or_insert_with(|| {
+                let values = spectrum::singular_values(height.min(width), height.max(width));
+                values.into_iter().map(T::narrow).collect::<Vec<_>>()
+            });
         }
-        // The order of these draws is part of the design format.
-        let draw_block = |(block, &(height, width)): (usize, &(usize, usize))| {
-            let stream = &mut Stream::new(design.seed, Purpose::FastBlock, block);
-            let (spectrum, rank) = (&spectra[&(height, width)], height.min(width));
-            Block {
-                input_signs: stream.signs(width),
-                singular_values: (stream
-                    .choose(rank, rank)
-                    .into_iter()
-                    .zip(stream.signs(rank)))
-                .map(|(index, sign)| T::narrow(spectrum[index as usize] * f64::from(sign)))
-                .collect(),
-                positions: stream.choose(rank, height.max(width)),
-                shuffle: stream.choose(height, height),
-                output_signs: stream.signs(height),
-                narrow: Arc::clone(&transforms[&width]),
-                tall: Arc::clone(&transforms[&height]),
-            }
+        let draw_block = |(index, shape): (usize, &[usize; 2])| {
+            Block::draw(
+                design,
+                index,
+                &spectra[shape],
+                shape.map(|length| Arc::clone(&transforms[&length])),
+            )
         };
         let (order, blocks) = rayon::join(
             || design.column_order(),
@@ -106,74 +169,50 @@ impl<T: Real, F: Transform<T>> Fast<T, F> {
         }
     }
 
-    /// Calls `product` with buffers for the narrow side, the tall side and the transforms.
-    fn with_buffers(
-        &self,
-        block: &Block<T, F>,
-        product: impl FnOnce(&mut [T], &mut [T], &mut [T]),
-    ) {
+    /// Calls `product` with buffers for the narrow side, the tall side, its shuffle and the transforms.
+    fn with_buffers(&self, block: &Block<T, F>, product: impl FnOnce([&mut [T]; 4])) {
+        /// Buffers start on cache lines, so that no vector straddles two.
+        const LINE: usize = 64;
         let spare = || {
             self.spare
                 .lock()
                 .unwrap_or_else(std::sync::PoisonError::into_inner)
         };
-        let (width, height) = (block.input_signs.len(), block.shuffle.len());
-        let length = width
-            + height
-            + block
-                .narrow
-                .scratch_length()
-                .max(block.tall.scratch_length());
-        let mut buffer = spare().pop().unwrap_or_default();
-        buffer.resize(length.max(buffer.len()), T::zero());
-        let (narrow, rest) = buffer.split_at_mut(width);
-        let (tall, scratch) = rest.split_at_mut(height);
-        product(narrow, tall, scratch);
+        let (width, height) = (block.input_signs.len(), block.output_signs.len());
+        let shuffled = if block.shuffle.is_some() { height } else { 0 };
+        let scratch = block
+            .narrow
+            .scratch_length()
+            .max(block.tall.scratch_length());
+        let lengths = [width, height, shuffled, scratch];
+        let total = lengths.iter().sum::<usize>() + (lengths.len() + 1) * LINE;
+        let buffer = spare().pop().filter(|buffer| buffer.len() >= total);
+        let mut buffer = buffer.unwrap_or_else(|| bytemuck::zeroed_vec(total));
+        let start = buffer.as_ptr().align_offset(LINE).min(LINE);
+        let mut rest = &mut buffer[start..];
+        product(lengths.map(|length| {
+            let (part, others) =
+                std::mem::take(&mut rest).split_at_mut(length.next_multiple_of(LINE));
+            rest = others;
+            &mut part[..length]
+        }));
         spare().push(buffer);
     }
-}
 
-impl<T: Real, F> Block<T, F> {
-    /// Applies Σ, or its transpose, whichever maps the length of `from` to that of `to`.
-    fn apply_spectrum(&self, from: &[T], to: &mut [T], from_short_side: bool) {
-        let entries = self.positions.iter().zip(&self.singular_values);
-        if from_short_side {
-            to.fill(T::zero());
-            for ((&position, &singular), &value) in entries.zip(from) {
-                to[position as usize] = singular * value;
-            }
-        } else {
-            for ((&position, &singular), value) in entries.zip(to) {
-                *value = singular * from[position as usize];
-            }
-        }
+    /// For each row block of a band: its numbers, and the deviation of its entries.
+    fn scales(&self, index: usize) -> impl Iterator<Item = (std::ops::Range<usize>, f64)> {
+        (self.layout.band_blocks(index))
+            .map(|(_, rows, variance)| (F::FIELD.span(rows), variance.sqrt()))
     }
 }
-
-/// Sets `to[i] = convert(from[i], signs[i])`.
-#[inline(always)]
-fn convert_with_signs<A: Copy, B>(
-    from: &[A],
-    signs: &[i8],
-    to: &mut [B],
-    convert: impl Fn(A, i8) -> B,
-) {
-    dispatch(
-        #[inline(always)]
-        || {
-            for ((to, &from), &sign) in to.iter_mut().zip(from).zip(signs) {
-                *to = convert(from, sign);
-            }
-        },
-    );
-}
-
-/// Shuffled values pass through a buffer of this size, so that their conversion is vectorised.
-const STAGE: usize = 512;
 
 impl<T: Real, F: Transform<T>> Operator for Fast<T, F> {
     fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn field(&self) -> Field {
+        F::FIELD
     }
 
     fn precision(&self) -> Precision {
@@ -186,29 +225,22 @@ impl<T: Real, F: Transform<T>> Operator for Fast<T, F> {
 
     fn forward_block(&self, index: usize, x: &[f64], z: &mut [f64]) -> Result<()> {
         let block = &self.blocks[index];
-        self.with_buffers(block, |narrow, tall, scratch| {
+        self.with_buffers(block, |[narrow, mut tall, shuffled, scratch]| {
             convert_with_signs(x, &block.input_signs, narrow, |x, sign| {
                 T::narrow(x) * sign.into()
             });
             block.narrow.apply(narrow, scratch);
-            block.apply_spectrum(narrow, tall, narrow.len() <= tall.len());
+            block.apply_spectrum(narrow, tall, x.len() <= z.len());
             block.tall.apply(tall, scratch);
-            let mut stage = [T::zero(); STAGE];
-            for (_, rows, variance) in self.layout.band_blocks(index) {
-                let scale = variance.sqrt();
-                for (z, start) in z[rows.clone()].chunks_mut(STAGE).zip(rows.step_by(STAGE)) {
-                    for (value, &source) in
-                        stage.iter_mut().zip(&block.shuffle[start..start + z.len()])
-                    {
-                        *value = tall[source as usize];
-                    }
-                    convert_with_signs(
-                        &stage,
-                        &block.output_signs[start..],
-                        z,
-                        move |value, sign| scale * (value * sign.into()).into(),
-                    );
-                }
+            if let Some(shuffle) = &block.shuffle {
+                shuffle.take(tall, shuffled);
+                tall = shuffled;
+            }
+            for (rows, scale) in self.scales(index) {
+                let (values, signs) = (&tall[rows.clone()], &block.output_signs[rows.clone()]);
+                convert_with_signs(values, signs, &mut z[rows], move |value, sign| {
+                    scale * (value * sign.into()).into()
+                });
             }
         });
         Ok(())
@@ -216,26 +248,23 @@ impl<T: Real, F: Transform<T>> Operator for Fast<T, F> {
 
     fn adjoint_block(&self, index: usize, s: &[f64], r: &mut [f64]) -> Result<()> {
         let block = &self.blocks[index];
-        self.with_buffers(block, |narrow, tall, scratch| {
-            let mut stage = [T::zero(); STAGE];
-            for (_, rows, variance) in self.layout.band_blocks(index) {
-                let scale = variance.sqrt();
-                for (s, start) in s[rows.clone()].chunks(STAGE).zip(rows.step_by(STAGE)) {
-                    convert_with_signs(
-                        s,
-                        &block.output_signs[start..],
-                        &mut stage,
-                        move |s, sign| T::narrow(scale * s) * sign.into(),
-                    );
-                    for (&value, &target) in
-                        stage.iter().zip(&block.shuffle[start..start + s.len()])
-                    {
-                        tall[target as usize] = value;
-                    }
-                }
+        self.with_buffers(block, |[narrow, tall, shuffled, scratch]| {
+            let band = if block.shuffle.is_some() {
+                &mut *shuffled
+            } else {
+                &mut *tall
+            };
+            for (rows, scale) in self.scales(index) {
+                let (s, signs) = (&s[rows.clone()], &block.output_signs[rows.clone()]);
+                convert_with_signs(s, signs, &mut band[rows], move |s, sign| {
+                    T::narrow(scale * s) * sign.into()
+                });
+            }
+            if let Some(shuffle) = &block.shuffle {
+                shuffle.put(shuffled, tall);
             }
             block.tall.invert(tall, scratch);
-            block.apply_spectrum(tall, narrow, narrow.len() > tall.len());
+            block.apply_spectrum(tall, narrow, r.len() > s.len());
             block.narrow.invert(narrow, scratch);
             convert_with_signs(narrow, &block.input_signs, r, |value, sign| {
                 (value * sign.into()).into()

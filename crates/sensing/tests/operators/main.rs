@@ -55,6 +55,24 @@ fn layouts() -> impl Strategy<Value = Layout> {
     })
 }
 
+/// The matrix as it acts on numbers: a complex column a stands for the two columns a and i·a.
+fn real_columns(design: &Design) -> Vec<f64> {
+    let matrix = design
+        .operator(Precision::Double)
+        .unwrap()
+        .to_columns()
+        .unwrap();
+    if design.ensemble.field() == Field::Real {
+        return matrix;
+    }
+    let turned =
+        |column: &[f64]| -> Vec<f64> { column.chunks(2).flat_map(|a| [-a[1], a[0]]).collect() };
+    let columns = matrix.chunks(2 * design.layout.m());
+    columns
+        .flat_map(|column| [column.to_vec(), turned(column)].concat())
+        .collect()
+}
+
 proptest! {
     #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
 
@@ -62,9 +80,10 @@ proptest! {
     fn products_match_the_exported_matrix(
         layout in layouts(), ensemble in prop::sample::select(&Ensemble::ALL[..]), seed: u64,
     ) {
-        let (m, n) = (layout.m(), layout.n());
+        let width = ensemble.field().width();
+        let (m, n) = (layout.m() * width, layout.n() * width);
         let design = Design { layout, ensemble, seed };
-        let matrix = design.operator(Precision::Double).unwrap().to_columns().unwrap();
+        let matrix = real_columns(&design);
         let (x, s) = (uniform(n, seed), uniform(m, !seed));
         let z: Vec<f64> = (0..m).map(|i| (0..n).map(|j| matrix[j * m + i] * x[j]).sum()).collect();
         let r: Vec<f64> = matrix.chunks(m).map(|column| dot(column, &s)).collect();
@@ -87,7 +106,11 @@ fn large_designs() -> impl Iterator<Item = Design> {
 #[test]
 fn one_pass_equals_the_adjoint_then_the_product_on_any_number_of_threads() {
     for design in large_designs() {
-        let (m, n) = (design.layout.m(), design.layout.n());
+        let field = design.ensemble.field();
+        let (m, n) = (
+            design.layout.m() * field.width(),
+            design.layout.n() * field.width(),
+        );
         let s = uniform(m, 0);
         let run = |threads| {
             rayon::ThreadPoolBuilder::new()
@@ -96,10 +119,14 @@ fn one_pass_equals_the_adjoint_then_the_product_on_any_number_of_threads() {
                 .unwrap()
                 .install(|| {
                     let operator = design.operator(Precision::Single).unwrap();
-                    let (mut r, mut x, mut slope, mut z) =
-                        (vec![0.0; n], vec![0.0; n], vec![0.0; n], vec![1.0; m]);
+                    let (mut r, mut x, mut slope, mut z) = (
+                        vec![0.0; n],
+                        vec![0.0; n],
+                        vec![0.0; design.layout.n()],
+                        vec![1.0; m],
+                    );
                     let update = |tile: Tile<'_>| {
-                        for (offset, position) in tile.range().enumerate() {
+                        for (offset, position) in field.span(tile.range()).enumerate() {
                             tile.output[offset] = tile.input[offset] * (position % 3) as f64;
                         }
                         Ok(())
@@ -108,7 +135,7 @@ fn one_pass_equals_the_adjoint_then_the_product_on_any_number_of_threads() {
                         .update_block(
                             0,
                             &s,
-                            Tile::new(Field::Real, &mut r, &mut x, &mut slope),
+                            Tile::new(field, &mut r, &mut x, &mut slope),
                             &update,
                             &mut z,
                         )
@@ -126,17 +153,34 @@ fn one_pass_equals_the_adjoint_then_the_product_on_any_number_of_threads() {
     }
 }
 
+/// Blocks this large are shuffled by cells, and these sizes leave part of a cell over.
+#[test]
+fn large_coupled_blocks_match_their_adjoints_and_keep_their_norm() {
+    for ensemble in [Ensemble::Dct, Ensemble::Hadamard, Ensemble::Fourier] {
+        for (m, n) in [(15_021, 30_011), (45_021, 20_011)] {
+            let operator = design("band:omega=2,lambda=2", m, n, ensemble)
+                .operator(Precision::Double)
+                .unwrap();
+            let width = ensemble.field().width();
+            let (x, s) = (uniform(n * width, 1), uniform(m * width, 2));
+            let (z, r) = (operator.forward(&x).unwrap(), operator.adjoint(&s).unwrap());
+            assert!((dot(&z, &s) - dot(&x, &r)).abs() < 1e-10);
+            assert!((dot(&z, &z) / dot(&x, &x) - 1.0).abs() < 5.0 * (2.0 / m.min(n) as f64).sqrt());
+        }
+    }
+}
+
 #[test]
 fn each_block_has_the_variance_of_the_base_matrix() {
     for ensemble in Ensemble::ALL {
         let design = design("band:omega=3,lambda=4,taper=0.3", 601, 803, ensemble);
         let (layout, operator) = (&design.layout, design.operator(Precision::Double).unwrap());
-        let matrix = operator.to_columns().unwrap();
+        let (matrix, field) = (operator.to_columns().unwrap(), ensemble.field());
         for (row, column) in (0..6).flat_map(|row| (0..4).map(move |column| (row, column))) {
             let columns = &operator.order().unwrap()[layout.columns().range(column)];
-            let parts = columns
-                .iter()
-                .map(|&j| &matrix[j as usize * 601..][layout.rows().range(row)]);
+            let parts = columns.iter().map(|&j| {
+                &matrix[j as usize * 601 * field.width()..][field.span(layout.rows().range(row))]
+            });
             let energy = parts.map(|part| dot(part, part)).sum::<f64>() / columns.len() as f64;
             let error = (2.0 / (columns.len() * layout.rows().size(row)) as f64).sqrt();
             let weight = layout.base().weight(row, column);

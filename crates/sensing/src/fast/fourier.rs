@@ -1,0 +1,44 @@
+use std::sync::Arc;
+
+use glm_core::Field;
+use rustdct::num_complex::Complex;
+use rustdct::rustfft::{Fft, FftDirection};
+
+use super::Transform;
+use crate::real::Real;
+
+/// The unitary DFT.
+pub(crate) struct Fourier<T> {
+    forward: Arc<dyn Fft<T>>,
+    inverse: Arc<dyn Fft<T>>,
+}
+
+fn transform<T: Real>(fft: &dyn Fft<T>, values: &mut [T], scratch: &mut [T]) {
+    let pairs = bytemuck::cast_slice_mut::<T, Complex<T>>;
+    fft.process_with_scratch(pairs(values), bytemuck::cast_slice_mut(scratch));
+    let scale = T::narrow((fft.len() as f64).sqrt().recip());
+    values.iter_mut().for_each(|value| *value *= scale);
+}
+
+impl<T: Real> Transform<T> for Fourier<T> {
+    const FIELD: Field = Field::Complex;
+
+    fn plan(length: usize, _seed: u64) -> Self {
+        Self {
+            forward: T::plan(length, FftDirection::Forward),
+            inverse: T::plan(length, FftDirection::Inverse),
+        }
+    }
+
+    fn scratch_length(&self) -> usize {
+        2 * (self.forward.get_inplace_scratch_len()).max(self.inverse.get_inplace_scratch_len())
+    }
+
+    fn apply(&self, values: &mut [T], scratch: &mut [T]) {
+        transform(&*self.forward, values, scratch);
+    }
+
+    fn invert(&self, values: &mut [T], scratch: &mut [T]) {
+        transform(&*self.inverse, values, scratch);
+    }
+}
