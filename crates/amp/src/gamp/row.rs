@@ -7,9 +7,6 @@ use super::problem::Problem;
 use crate::Result;
 use crate::vector::{assign, blend, energy, sum, total};
 
-/// τ may fall short by this share before s is computed again, which spares large blocks the work.
-const SHORTFALL: f64 = 0.01;
-
 /// The output side of one row block.
 #[derive(Clone)]
 pub(super) struct Row {
@@ -93,7 +90,9 @@ impl Row {
     /// Scores again at a larger τ if y lies further from p than τ allows. This is a step of EM on
     /// τ; without it an overconfident front can undo the blocks behind it.
     pub fn widen(&mut self, problem: &Problem<'_>) -> Result<()> {
-        let factor = 1.0 - SHORTFALL + self.tau * (self.power - self.slope);
+        // An excess within one standard error is chance, and widening for it only slows the wave.
+        let chance = (2.0 / self.slopes.len() as f64).sqrt();
+        let factor = 1.0 - chance + self.tau * (self.power - self.slope);
         if factor > 1.0 {
             self.widening *= factor;
             self.score(problem, self.tau * factor)?;
