@@ -1,7 +1,11 @@
 //! Tests that span several crates, in one program so that they link once.
 
 mod design_files;
+mod fixed_points;
 mod recovery;
+mod state_evolution;
+mod strategies;
+mod theory_calls;
 
 use scgamp::{Experiment, parse_channel, parse_prior};
 

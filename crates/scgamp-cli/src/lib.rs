@@ -3,7 +3,9 @@
 mod arguments;
 mod bar;
 mod commands;
+mod plot_files;
 mod report;
+mod theory_arguments;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};

@@ -16,6 +16,9 @@ pub enum Error {
     /// Input that the solver refuses.
     #[error(transparent)]
     Solver(amp::Error),
+    /// A prediction that cannot be made.
+    #[error(transparent)]
+    Theory(se::Error),
     /// A file that cannot be read or written.
     #[error(transparent)]
     File(#[from] scgamp_files::Error),
@@ -40,6 +43,15 @@ impl From<amp::Error> for Error {
         match error {
             amp::Error::Interrupted => Self::Interrupted,
             other => Self::Solver(other),
+        }
+    }
+}
+
+impl From<se::Error> for Error {
+    fn from(error: se::Error) -> Self {
+        match error {
+            se::Error::Interrupted => Self::Interrupted,
+            other => Self::Theory(other),
         }
     }
 }

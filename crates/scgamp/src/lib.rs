@@ -18,25 +18,37 @@
 //! ```
 
 mod arrays;
+pub mod curves;
 pub mod demo;
 mod design;
 pub mod design_file;
 mod error;
+mod experiment;
+mod lists;
 mod measure;
+mod potential;
+mod predict;
 mod progress;
 mod seeds;
 mod simulate;
 mod solve;
+mod thresholds;
 
 pub use amp::{Options, Solution, Status};
 pub use arrays::{check_exact_output, numbers};
 pub use design::{DesignSource, design, export};
 pub use error::{Error, Result};
+pub use experiment::{Experiment, Instance, Trial};
 pub use glm_core::{Channel, Estimator, Prior, parse_channel, parse_denoiser, parse_prior};
+pub use lists::{parse_deltas, parse_errors};
 pub use measure::measure;
+pub use potential::{PotentialCurve, potential};
+pub use predict::{PredictedPoint, Prediction, Predictor};
 pub use progress::{Progress, Silent};
 pub use sc_design::Coupling;
+pub use se::Theory;
 pub use sensing::{Design, Ensemble};
-pub use simulate::{Experiment, Instance, Point, Simulation, Trial, parse_deltas};
+pub use simulate::{Point, Simulation};
 pub use solve::{precision_for, solve, solve_observed, stated_estimator};
-pub use {amp, glm_core, sc_design, scgamp_files as files, scgamp_plot as plot, sensing};
+pub use thresholds::{Thresholds, thresholds};
+pub use {amp, glm_core, sc_design, scgamp_files as files, scgamp_plot as plot, se, sensing};

@@ -1,3 +1,5 @@
+use std::ops::ControlFlow;
+
 /// Hears how a long job is going, from any of its threads, and may cancel it.
 pub trait Progress: Sync {
     /// A stage of `steps` steps begins.
@@ -17,3 +19,12 @@ pub trait Progress: Sync {
 pub struct Silent;
 
 impl Progress for Silent {}
+
+/// An observer's answer: go on, unless `progress` has cancelled.
+pub(crate) fn poll(progress: &dyn Progress) -> ControlFlow<()> {
+    if progress.is_cancelled() {
+        ControlFlow::Break(())
+    } else {
+        ControlFlow::Continue(())
+    }
+}

@@ -1,101 +1,12 @@
-use std::ops::ControlFlow;
-use std::sync::Arc;
+mod prediction;
 
-use amp::{Gamp, Options, Status};
-use glm_core::simd::sum_of;
-use glm_core::{Channel, Estimator, Prior};
 use rayon::prelude::*;
-use sc_design::Coupling;
-use sensing::{Ensemble, Operator, derive_seed};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use crate::measure::observe;
-use crate::seeds::Draw;
-use crate::{Error, Progress, Result, design, precision_for};
+use crate::{Error, Experiment, Progress, Result, Trial, design};
 
-/// The most values of δ, and the most trials at all of them together, in one simulation.
-const MAX_DELTAS: usize = 100_000;
+/// The most trials in one simulation, at all values of δ together.
 const MAX_TRIALS: usize = 10_000_000;
-
-/// Reads a number, a list such as `0.5,0.6` or `0.5/0.6`, or a range `from:to:step` with both ends.
-pub fn parse_deltas(text: &str) -> Result<Vec<f64>> {
-    let error = |cause: &str| Error::Invalid(format!("bad delta `{text}`: {cause}"));
-    let numbers = text.split([',', '/', ':']).map(|part| {
-        let number = part
-            .trim()
-            .parse()
-            .ok()
-            .filter(|&number: &f64| number > 0.0 && number.is_finite());
-        number.ok_or_else(|| error(&format!("`{part}` is not a number above 0")))
-    });
-    let numbers = numbers.collect::<Result<Vec<f64>>>()?;
-    match (text.matches(':').count(), &numbers[..]) {
-        (0, _) => Ok(numbers),
-        (2, &[from, to, step]) if from <= to => {
-            let steps = ((to - from) / step + 1e-9).floor();
-            if steps >= MAX_DELTAS as f64 {
-                return Err(error(&format!("a range holds at most {MAX_DELTAS} values")));
-            }
-            // Rounded, so that 0.1:0.5:0.1 gives 0.3 and not 0.30000000000000004.
-            let tidy = |value: f64| format!("{value:.12e}").parse().unwrap_or(value);
-            Ok((0..=steps as usize)
-                .map(|index| tidy(from + index as f64 * step))
-                .collect())
-        }
-        _ => Err(error("a range is from:to:step, with from at most to")),
-    }
-}
-
-/// Trials of one model on one design: each draws a matrix, a signal and noise, and solves.
-#[derive(Clone, Debug)]
-pub struct Experiment {
-    /// The law of the signal.
-    pub prior: Arc<dyn Prior>,
-    /// The law of the measurements.
-    pub channel: Arc<dyn Channel>,
-    /// What the solver assumes, which need not be the truth.
-    pub estimator: Estimator,
-    /// The design.
-    pub coupling: Coupling,
-    /// The law of its blocks.
-    pub ensemble: Ensemble,
-    /// The number of unknowns.
-    pub n: usize,
-    /// The solver's options. Its seed is set for each trial.
-    pub options: Options,
-    /// With a trial's index and m, this fixes everything that the trial draws.
-    pub seed: u64,
-}
-
-/// What one trial draws.
-pub struct Instance {
-    /// The matrix.
-    pub operator: Box<dyn Operator>,
-    /// The true signal.
-    pub x: Vec<f64>,
-    /// Its measurements.
-    pub y: Vec<f64>,
-    /// The solver's options for this trial.
-    pub options: Options,
-}
-
-/// The outcome of one trial.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Trial {
-    /// The true ‖x̂ − x‖²/n, up to the global sign if the prior and the channel are both symmetric.
-    pub mse: f64,
-    /// The solver's own estimate of it.
-    pub estimated_mse: f64,
-    /// How the run ended.
-    #[serde(serialize_with = "status_name")]
-    pub status: Status,
-    /// The iterations run.
-    pub iterations: usize,
-}
-
-fn status_name<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(status.name())
-}
 
 /// The trials at one δ.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -104,6 +15,8 @@ pub struct Point {
     pub delta: f64,
     /// The number of measurements.
     pub m: usize,
+    /// Where state evolution ends, if it was run; infinite if it diverges.
+    pub predicted_mse: Option<f64>,
     /// How many trials had an MSE below 1e-8·Var X.
     pub exact: usize,
     /// The trials, by index.
@@ -122,97 +35,14 @@ impl Point {
 pub struct Simulation {
     /// One for each δ.
     pub points: Vec<Point>,
+    /// Why state evolution gave no prediction, if it did not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_prediction: Option<String>,
 }
 
 impl Experiment {
-    /// The Bayes estimator on the default ensemble, with seed 0.
-    pub fn new(
-        prior: Arc<dyn Prior>,
-        channel: Arc<dyn Channel>,
-        coupling: Coupling,
-        n: usize,
-    ) -> Self {
-        Self {
-            estimator: Estimator::bayes(Arc::clone(&prior), Arc::clone(&channel)),
-            prior,
-            channel,
-            coupling,
-            ensemble: Ensemble::default(),
-            n,
-            options: Options::default(),
-            seed: 0,
-        }
-    }
-
-    /// Draws trial `index` at `delta`.
-    pub fn draw(&self, delta: f64, index: usize) -> Result<Instance> {
-        let mut design = design(&self.coupling, self.ensemble, self.n, delta, 0)?;
-        let seed = derive_seed(
-            derive_seed(self.seed, design.layout.m() as u64),
-            index as u64,
-        );
-        design.seed = Draw::Matrix.seed(seed);
-        let operator = design.operator(precision_for(
-            &design.layout,
-            &self.estimator,
-            &self.options,
-        ))?;
-        let mut x = vec![0.0; self.n * self.prior.field().width()];
-        self.prior.sample(&mut Draw::Signal.rng(seed), &mut x);
-        let y = observe(&*operator, &*self.channel, &x, seed)?;
-        let options = Options {
-            seed: Draw::Start.seed(seed),
-            ..self.options.clone()
-        };
-        Ok(Instance {
-            operator,
-            x,
-            y,
-            options,
-        })
-    }
-
-    /// ‖`estimate` − `x`‖² for each entry, up to the global sign where the model cannot tell it.
-    pub fn mse(&self, estimate: &[f64], x: &[f64]) -> f64 {
-        let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
-        let sign = if is_blind {
-            glm_core::simd::dot(estimate, x).signum()
-        } else {
-            1.0
-        };
-        let entries = x.len() / self.prior.field().width();
-        sum_of(estimate, x, |estimate, x| (sign * estimate - x).powi(2)) / entries as f64
-    }
-
-    /// Runs trial `index` at `delta`.
-    pub fn trial(&self, delta: f64, index: usize, progress: &dyn Progress) -> Result<Trial> {
-        let Instance {
-            operator,
-            x,
-            y,
-            options,
-        } = self.draw(delta, index)?;
-        let solution = amp::run(
-            &mut Gamp::new(&*operator, &self.estimator, &y, &options)?,
-            &mut |_| {
-                if progress.is_cancelled() {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            },
-        )?;
-        progress.advance();
-        Ok(Trial {
-            mse: self.mse(&solution.estimate, &x),
-            estimated_mse: solution.estimated_mse,
-            status: solution.status,
-            iterations: solution.iterations,
-        })
-    }
-
-    /// Runs `trials` trials at each δ.
-    pub fn simulate(
+    /// Runs `trials` trials at each δ, with no prediction.
+    pub fn run_trials(
         &self,
         deltas: &[f64],
         trials: usize,
@@ -243,12 +73,14 @@ impl Experiment {
             Point {
                 delta,
                 m,
+                predicted_mse: None,
                 exact,
                 trials,
             }
         });
         Ok(Simulation {
             points: points.collect(),
+            no_prediction: None,
         })
     }
 }

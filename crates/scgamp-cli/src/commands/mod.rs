@@ -2,8 +2,11 @@ mod demo;
 mod design;
 mod export;
 mod measure;
+mod potential;
+mod predict;
 mod simulate;
 mod solve;
+mod thresholds;
 
 use scgamp::Result;
 
@@ -13,6 +16,12 @@ use crate::report::Report;
 pub enum Command {
     /// Recover a picture through an iid and a coupled design, and draw both
     Demo(demo::Demo),
+    /// Find how many measurements each unknown needs
+    Thresholds(thresholds::Thresholds),
+    /// Predict the error by state evolution
+    Predict(predict::Predict),
+    /// Give the potential, whose minimiser is the MMSE
+    Potential(potential::Potential),
     /// Write a design file, which defines one sensing matrix
     Design(design::Design),
     /// Write a design's whole matrix
@@ -29,6 +38,9 @@ impl Command {
     pub fn run(self, seed: u64) -> Result<Report> {
         match self {
             Self::Demo(command) => command.run(seed),
+            Self::Thresholds(command) => command.run(),
+            Self::Predict(command) => command.run(),
+            Self::Potential(command) => command.run(),
             Self::Design(command) => command.run(seed),
             Self::Export(command) => command.run(),
             Self::Measure(command) => command.run(seed),

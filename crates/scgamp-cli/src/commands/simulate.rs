@@ -2,6 +2,7 @@ use scgamp::{Ensemble, Experiment, Result, Status};
 
 use crate::arguments::{Assumed, DesignChoice, Iteration, MODELS, Model};
 use crate::bar::Bar;
+use crate::plot_files::PlotFiles;
 use crate::report::{Report, number, table};
 
 #[derive(clap::Args)]
@@ -27,10 +28,13 @@ pub struct Simulate {
     assumed: Assumed,
     #[command(flatten)]
     iteration: Iteration,
+    #[command(flatten)]
+    files: PlotFiles,
 }
 
 impl Simulate {
     pub fn run(self, seed: u64) -> Result<Report> {
+        self.files.check()?;
         let ((prior, channel), source) = (self.model.parse()?, self.design.open()?);
         let deltas = source.deltas(
             self.delta
@@ -49,6 +53,7 @@ impl Simulate {
             seed,
         };
         let simulation = experiment.simulate(&deltas, self.trials, &Bar::new("simulating"))?;
+        self.files.write(|| experiment.figure(&simulation))?;
         let rows = simulation.points.iter().map(|point| {
             let converged = point
                 .trials
@@ -61,10 +66,11 @@ impl Simulate {
                 format!("{}/{}", converged.count(), point.trials.len()),
                 number(point.mean(|trial| trial.mse)),
                 number(point.mean(|trial| trial.estimated_mse)),
+                point.predicted_mse.map_or("none".into(), number),
                 format!("{:.0}", point.mean(|trial| trial.iterations as f64)),
             ]
         });
-        let text = table(
+        let mut text = table(
             [
                 "delta",
                 "m",
@@ -72,10 +78,14 @@ impl Simulate {
                 "converged",
                 "mean mse",
                 "estimated",
+                "predicted",
                 "iterations",
             ],
             rows,
         );
+        if let Some(cause) = &simulation.no_prediction {
+            text += &format!("\nNo prediction: {cause}.");
+        }
         Ok(Report::new(&simulation, text))
     }
 }

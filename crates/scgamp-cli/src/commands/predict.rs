@@ -1,0 +1,67 @@
+use scgamp::{Predictor, Result};
+
+use crate::arguments::{Assumed, DesignChoice, MODELS};
+use crate::bar::Bar;
+use crate::report::{Report, number, table};
+use crate::theory_arguments::TheoryArguments;
+
+#[derive(clap::Args)]
+#[command(after_help = MODELS)]
+pub struct Predict {
+    #[command(flatten)]
+    common: TheoryArguments,
+    #[command(flatten)]
+    design: DesignChoice,
+    /// Measurements for each unknown: a number, a list such as 0.5,0.6, or from:to:step
+    #[arg(long, allow_hyphen_values = true)]
+    delta: Option<String>,
+    /// Stop after this many iterations [default: 20000, or 1000 with an assumed model]
+    #[arg(long)]
+    max_iterations: Option<usize>,
+    #[command(flatten)]
+    assumed: Assumed,
+    #[arg(from_global)]
+    json: bool,
+}
+
+impl Predict {
+    pub fn run(self) -> Result<Report> {
+        let (common, source) = (&self.common, self.design.open()?);
+        let deltas = source.deltas(
+            self.delta
+                .as_deref()
+                .map(scgamp::parse_deltas)
+                .transpose()?,
+        )?;
+        let (theory, coupling) = (common.theory()?, source.coupling());
+        let predictor = Predictor {
+            theory: &theory,
+            coupling: &coupling,
+            estimator: self.assumed.estimator(&common.model)?,
+            mse_floor: common.mse_floor,
+            max_iterations: self.max_iterations,
+            keep_blocks: self.json || common.files.is_wanted() && deltas.len() == 1,
+        };
+        let prediction = predictor.predict(&deltas, &Bar::new("predicting"))?;
+        common.files.write(|| Ok(predictor.figure(&prediction)))?;
+        let rows = prediction.points.iter().map(|point| {
+            let unfinished = if point.converged || point.mse.is_infinite() {
+                ""
+            } else {
+                "+"
+            };
+            [
+                number(point.delta),
+                number(point.mse),
+                number(point.mmse),
+                number(point.mutual_information),
+                format!("{}{unfinished}", point.trace.len() - 1),
+            ]
+        });
+        let text = table(
+            ["delta", "mse", "mmse", "mutual information", "iterations"],
+            rows,
+        );
+        Ok(Report::new(&prediction, text))
+    }
+}

@@ -1,0 +1,27 @@
+use scgamp::Result;
+
+use crate::arguments::{DesignChoice, MODELS};
+use crate::bar::Bar;
+use crate::report::Report;
+use crate::theory_arguments::TheoryArguments;
+
+#[derive(clap::Args)]
+#[command(after_help = MODELS)]
+pub struct Thresholds {
+    #[command(flatten)]
+    common: TheoryArguments,
+    #[command(flatten)]
+    design: DesignChoice,
+}
+
+impl Thresholds {
+    pub fn run(self) -> Result<Report> {
+        let (common, _bar) = (&self.common, Bar::new("searching"));
+        let (coupling, theory) = (self.design.open()?.coupling(), common.theory()?);
+        let thresholds = scgamp::thresholds(&theory, &coupling, common.mse_floor)?;
+        common
+            .files
+            .write(|| thresholds.figure(&theory, &coupling, common.mse_floor))?;
+        Ok(Report::fields(thresholds))
+    }
+}

@@ -1,0 +1,26 @@
+//! Arguments that `predict`, `potential` and `thresholds` share.
+
+use scgamp::{Result, Theory};
+
+use crate::arguments::Model;
+use crate::plot_files::PlotFiles;
+
+#[derive(clap::Args)]
+pub struct TheoryArguments {
+    #[command(flatten)]
+    pub model: Model,
+    /// Resolve no error below this; 0 gives the true limit
+    #[arg(long, default_value_t = 0.0, allow_negative_numbers = true)]
+    pub mse_floor: f64,
+    #[command(flatten)]
+    pub files: PlotFiles,
+}
+
+impl TheoryArguments {
+    /// Checks the output files and sets up the model.
+    pub fn theory(&self) -> Result<Theory> {
+        self.files.check()?;
+        let (prior, channel) = self.model.parse()?;
+        Ok(Theory::new(prior, channel)?)
+    }
+}

@@ -1,0 +1,134 @@
+//! Predicted error against δ, and what the plots of the theory share.
+
+use rayon::prelude::*;
+use sc_design::Coupling;
+use scgamp_plot::{Axis, Panel, Series};
+use se::{Limits, Target, Theory};
+
+use crate::Result;
+
+/// The label of an axis of δ.
+pub const DELTA_AXIS: &str = "Measurements per unknown, δ = m/n";
+
+/// Points (δ, MSE).
+pub type Curve = Vec<(f64, f64)>;
+
+/// The predicted curves of one model over a range of δ. They close in on each jump.
+#[derive(Clone, Copy, Debug)]
+pub struct Curves<'a> {
+    /// The model.
+    pub theory: &'a Theory,
+    /// The first and the last δ.
+    pub range: (f64, f64),
+    /// The lowest error that is resolved; 0 gives the true limit.
+    pub mse_floor: f64,
+}
+
+impl Curves<'_> {
+    /// The MMSE of an iid design.
+    pub fn mmse(&self) -> Result<Curve> {
+        self.sample(|delta| {
+            Ok(self
+                .theory
+                .potential(delta)?
+                .landscape(self.mse_floor)?
+                .minimizer)
+        })
+    }
+
+    /// The error at which Bayes GAMP ends on a design.
+    pub fn gamp(&self, coupling: &Coupling) -> Result<Curve> {
+        let limits = Limits::reaching(
+            Target::EveryBlock(self.mse_floor),
+            Limits::default().max_iterations,
+        );
+        self.sample(|delta| {
+            Ok(match coupling.base().is_iid() {
+                true => {
+                    self.theory
+                        .potential(delta)?
+                        .landscape(self.mse_floor)?
+                        .amp_mse
+                }
+                false => self
+                    .theory
+                    .evolve(coupling, delta, &limits)?
+                    .mse
+                    .max(self.mse_floor),
+            })
+        })
+    }
+
+    fn sample(&self, mse: impl Fn(f64) -> Result<f64> + Sync) -> Result<Curve> {
+        const INTERVALS: u32 = 60;
+        const HALVINGS: usize = 6;
+        let ((low, high), variance) = (self.range, self.theory.variance());
+        let is_steep = |a: f64, b: f64| {
+            (a - b).abs() > 0.02 * variance || a.max(b) > 10.0 * a.min(b) + 1e-9 * variance
+        };
+        let grid =
+            (0..=INTERVALS).map(|k| low + (high - low) * f64::from(k) / f64::from(INTERVALS));
+        let (mut curve, mut deltas) = (Curve::new(), grid.collect::<Vec<_>>());
+        for _ in 0..=HALVINGS {
+            let points: Result<Curve> = deltas
+                .par_iter()
+                .map(|&delta| Ok((delta, mse(delta)?)))
+                .collect();
+            curve.extend(points?);
+            curve.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let steep = curve
+                .windows(2)
+                .filter(|pair| is_steep(pair[0].1, pair[1].1));
+            deltas = steep.map(|pair| 0.5 * (pair[0].0 + pair[1].0)).collect();
+        }
+        Ok(curve)
+    }
+}
+
+/// The MMSE as every figure draws it.
+pub fn mmse_series(curve: Curve) -> Series {
+    Series::line("MMSE", curve).black().dashed()
+}
+
+/// An axis for these errors: logarithmic if they span decades and none is as good as 0.
+pub(crate) fn mse_axis(errors: impl Iterator<Item = f64> + Clone) -> Axis {
+    let errors = errors.filter(|error| error.is_finite());
+    let ratio = errors.clone().fold(f64::MAX, f64::min) / errors.fold(0.0, f64::max);
+    if (1e-9..1e-2).contains(&ratio) {
+        Axis::log("MSE")
+    } else {
+        Axis::linear("MSE")
+    }
+}
+
+/// Named curves of GAMP, which take the palette's colours in order, over the MMSE.
+pub(crate) fn error_panel(curves: Vec<(&str, Curve)>, mmse: Curve) -> Panel {
+    let points = curves.iter().flat_map(|(_, curve)| curve).chain(&mmse);
+    let panel = Panel::new(DELTA_AXIS, mse_axis(points.map(|point| point.1)));
+    let lines = (curves.into_iter().enumerate())
+        .map(|(index, (name, curve))| Series::line(name, curve).colour(index));
+    panel.all_series(lines).series(mmse_series(mmse))
+}
+
+/// GAMP on this kind of design.
+pub(crate) fn gamp_name(coupling: &Coupling) -> &'static str {
+    if coupling.base().is_iid() {
+        "iid GAMP"
+    } else {
+        "SC-GAMP"
+    }
+}
+
+/// A sentence that names the model, and the floor if there is one.
+pub fn model_caption(theory: &Theory, mse_floor: f64) -> String {
+    let floor = if mse_floor > 0.0 {
+        format!(" MSE floor {mse_floor}.")
+    } else {
+        String::new()
+    };
+    format!(
+        "Prior {}, channel {}.{floor}",
+        theory.prior().spec(),
+        theory.channel().spec()
+    )
+}

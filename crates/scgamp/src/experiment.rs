@@ -1,0 +1,148 @@
+//! One trial: what it draws, and how far the solver ends from the truth.
+
+use std::sync::Arc;
+
+use amp::{Gamp, Options, Status};
+use glm_core::simd::sum_of;
+use glm_core::{Channel, Estimator, Prior};
+use sc_design::Coupling;
+use sensing::{Ensemble, Operator, derive_seed};
+use serde::{Serialize, Serializer};
+
+use crate::measure::observe;
+use crate::progress::poll;
+use crate::seeds::Draw;
+use crate::{Progress, Result, design, precision_for};
+
+/// Trials of one model on one design: each draws a matrix, a signal and noise, and solves.
+#[derive(Clone, Debug)]
+pub struct Experiment {
+    /// The law of the signal.
+    pub prior: Arc<dyn Prior>,
+    /// The law of the measurements.
+    pub channel: Arc<dyn Channel>,
+    /// What the solver assumes, which need not be the truth.
+    pub estimator: Estimator,
+    /// The design.
+    pub coupling: Coupling,
+    /// The law of its blocks.
+    pub ensemble: Ensemble,
+    /// The number of unknowns.
+    pub n: usize,
+    /// The solver's options. Its seed is set for each trial.
+    pub options: Options,
+    /// With a trial's index and m, this fixes everything that the trial draws.
+    pub seed: u64,
+}
+
+/// What one trial draws.
+pub struct Instance {
+    /// The matrix.
+    pub operator: Box<dyn Operator>,
+    /// The true signal.
+    pub x: Vec<f64>,
+    /// Its measurements.
+    pub y: Vec<f64>,
+    /// The solver's options for this trial.
+    pub options: Options,
+}
+
+/// The outcome of one trial.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Trial {
+    /// The true ‖x̂ − x‖²/n, up to the global sign if the prior and the channel are both symmetric.
+    pub mse: f64,
+    /// The solver's own estimate of it.
+    pub estimated_mse: f64,
+    /// How the run ended.
+    #[serde(serialize_with = "status_name")]
+    pub status: Status,
+    /// The iterations run.
+    pub iterations: usize,
+}
+
+fn status_name<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(status.name())
+}
+
+impl Experiment {
+    /// The Bayes estimator on the default ensemble, with seed 0.
+    pub fn new(
+        prior: Arc<dyn Prior>,
+        channel: Arc<dyn Channel>,
+        coupling: Coupling,
+        n: usize,
+    ) -> Self {
+        Self {
+            estimator: Estimator::bayes(Arc::clone(&prior), Arc::clone(&channel)),
+            prior,
+            channel,
+            coupling,
+            ensemble: Ensemble::default(),
+            n,
+            options: Options::default(),
+            seed: 0,
+        }
+    }
+
+    /// Draws trial `index` at `delta`.
+    pub fn draw(&self, delta: f64, index: usize) -> Result<Instance> {
+        let mut design = design(&self.coupling, self.ensemble, self.n, delta, 0)?;
+        let seed = derive_seed(
+            derive_seed(self.seed, design.layout.m() as u64),
+            index as u64,
+        );
+        design.seed = Draw::Matrix.seed(seed);
+        let operator = design.operator(precision_for(
+            &design.layout,
+            &self.estimator,
+            &self.options,
+        ))?;
+        let mut x = vec![0.0; self.n * self.prior.field().width()];
+        self.prior.sample(&mut Draw::Signal.rng(seed), &mut x);
+        let y = observe(&*operator, &*self.channel, &x, seed)?;
+        let options = Options {
+            seed: Draw::Start.seed(seed),
+            ..self.options.clone()
+        };
+        Ok(Instance {
+            operator,
+            x,
+            y,
+            options,
+        })
+    }
+
+    /// ‖`estimate` − `x`‖² for each entry, up to the global sign where the model cannot tell it.
+    pub fn mse(&self, estimate: &[f64], x: &[f64]) -> f64 {
+        let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
+        let sign = if is_blind {
+            glm_core::simd::dot(estimate, x).signum()
+        } else {
+            1.0
+        };
+        let entries = x.len() / self.prior.field().width();
+        sum_of(estimate, x, |estimate, x| (sign * estimate - x).powi(2)) / entries as f64
+    }
+
+    /// Runs trial `index` at `delta`.
+    pub fn trial(&self, delta: f64, index: usize, progress: &dyn Progress) -> Result<Trial> {
+        let Instance {
+            operator,
+            x,
+            y,
+            options,
+        } = self.draw(delta, index)?;
+        let solution = amp::run(
+            &mut Gamp::new(&*operator, &self.estimator, &y, &options)?,
+            &mut |_| poll(progress),
+        )?;
+        progress.advance();
+        Ok(Trial {
+            mse: self.mse(&solution.estimate, &x),
+            estimated_mse: solution.estimated_mse,
+            status: solution.status,
+            iterations: solution.iterations,
+        })
+    }
+}

@@ -1,0 +1,126 @@
+use scgamp_plot::{Axis, Figure, Marker, Panel, Series};
+use se::Theory;
+use serde::Serialize;
+
+use crate::Result;
+
+/// The potential at one δ.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PotentialCurve {
+    /// Measurements for each unknown.
+    pub delta: f64,
+    /// The errors at which the potential is given.
+    pub x: Vec<f64>,
+    /// U(x) − U(Var X) at each of them.
+    pub u: Vec<f64>,
+    /// Where U′ = 0, ascending.
+    pub stationary_points: Vec<f64>,
+    /// U − U(Var X) at each stationary point.
+    pub stationary_values: Vec<f64>,
+    /// The global minimiser, which is the MMSE.
+    pub minimizer: f64,
+    /// U − U(Var X) there.
+    pub minimum: f64,
+    /// Where iid GAMP ends.
+    pub amp_mse: f64,
+}
+
+/// The potential at the errors `x`, or on a grid that shows its shape.
+///
+/// The stationary points and the minimiser are sought from `mse_floor` to Var X.
+pub fn potential(
+    theory: &Theory,
+    delta: f64,
+    x: Option<Vec<f64>>,
+    mse_floor: f64,
+) -> Result<PotentialCurve> {
+    let potential = theory.potential(delta)?;
+    let landscape = potential.landscape(mse_floor)?;
+    let variance = theory.variance();
+    let x = x.unwrap_or_else(|| {
+        let least = landscape
+            .stationary_points
+            .first()
+            .map_or(variance, |x| x / 10.0);
+        let lowest = if mse_floor > 0.0 {
+            mse_floor
+        } else {
+            least.clamp(1e-12 * variance, 1e-4 * variance)
+        };
+        grid(lowest, variance)
+    });
+    let values = |x: &[f64]| {
+        x.iter()
+            .map(|&x| potential.at(x))
+            .collect::<se::Result<Vec<_>>>()
+    };
+    Ok(PotentialCurve {
+        delta,
+        u: values(&x)?,
+        x,
+        stationary_values: values(&landscape.stationary_points)?,
+        stationary_points: landscape.stationary_points,
+        minimizer: landscape.minimizer,
+        minimum: potential.at(landscape.minimizer)?,
+        amp_mse: landscape.amp_mse,
+    })
+}
+
+/// Steps of a tenth of x, up to a hundredth of Var X, so that both kinds of axis show a smooth curve.
+fn grid(lowest: f64, variance: f64) -> Vec<f64> {
+    let steps = std::iter::successors(Some(lowest), |x| Some(x + (0.1 * x).min(0.01 * variance)));
+    steps
+        .take_while(|&x| x < variance)
+        .chain([variance])
+        .collect()
+}
+
+impl PotentialCurve {
+    /// The points (x, U), ascending.
+    pub fn points(&self) -> Vec<(f64, f64)> {
+        let mut points: Vec<_> = self.x.iter().copied().zip(self.u.iter().copied()).collect();
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points
+    }
+
+    /// Marks on the global minimum and on the largest stationary point, where they exist.
+    pub fn marks(&self) -> [Series; 2] {
+        let stationary = self
+            .stationary_points
+            .iter()
+            .copied()
+            .zip(self.stationary_values.iter().copied());
+        let minimum = self
+            .minimum
+            .is_finite()
+            .then_some((self.minimizer, self.minimum));
+        [
+            Series::markers("Largest stationary point (GAMP)", stationary.last())
+                .marker(Marker::Square)
+                .hollow()
+                .black(),
+            Series::markers("Global minimum (MMSE)", minimum)
+                .marker(Marker::Circle)
+                .colour(1),
+        ]
+    }
+
+    /// The potential on a linear and on a logarithmic axis of x.
+    pub fn figure(&self, theory: &Theory, mse_floor: f64) -> Figure {
+        let panel = |axis| {
+            let curve = Series::line("U", self.points()).unlisted();
+            Panel::new(axis, "U(x) − U(Var X)")
+                .series(curve)
+                .all_series(self.marks())
+        };
+        let mut caption = format!(
+            "{} δ = {}.",
+            crate::curves::model_caption(theory, mse_floor),
+            self.delta
+        );
+        if self.minimum.is_infinite() {
+            caption += " U falls without bound as x → 0, so the MMSE is 0.";
+        }
+        Figure::grid(2, [Axis::linear("MSE, x"), Axis::log("MSE, x")].map(panel)).caption(caption)
+    }
+}

@@ -1,0 +1,243 @@
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use glm_core::{Estimator, Spec};
+use rayon::prelude::*;
+use sc_design::Coupling;
+use scgamp_plot::{Figure, Panel, Series};
+use se::{Limits, Outcome, Stop, Theory};
+use serde::Serialize;
+
+use crate::curves::{error_panel, gamp_name, model_caption, mse_axis};
+use crate::{Error, Progress, Result};
+
+/// The most numbers that the block traces of one prediction may hold together.
+const MAX_TRACE: usize = 30_000_000;
+/// The default budget of an estimator that is not the Bayes one, whose every step is an integral.
+const GENERAL_ITERATIONS: usize = 1000;
+
+/// State evolution of one model on one design.
+#[derive(Clone, Debug)]
+pub struct Predictor<'a> {
+    /// The model that the data come from.
+    pub theory: &'a Theory,
+    /// The design.
+    pub coupling: &'a Coupling,
+    /// What the solver assumes. For any but the Bayes estimator, the prediction is that of the
+    /// plain iteration.
+    pub estimator: Estimator,
+    /// The lowest `mse` and `mmse` that are resolved; 0 gives the true limit.
+    pub mse_floor: f64,
+    /// Stop after this many iterations. The default is 20,000, or 1,000 for a non-Bayes estimator.
+    pub max_iterations: Option<usize>,
+    /// Whether to keep the error of every block at every iteration.
+    pub keep_blocks: bool,
+}
+
+/// The prediction at one δ.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PredictedPoint {
+    /// Measurements for each unknown.
+    pub delta: f64,
+    /// Where GAMP ends; infinite if it diverges.
+    pub mse: f64,
+    /// The least error of any estimator on an iid design.
+    pub mmse: f64,
+    /// I(x; y)/n on an iid design, in nats.
+    pub mutual_information: f64,
+    /// Whether state evolution came to rest within its budget.
+    pub converged: bool,
+    /// The error after each iteration, from that of the start.
+    pub trace: Vec<f64>,
+    /// The same for each column block, if that was asked for.
+    pub block_trace: Vec<Vec<f64>>,
+}
+
+/// The prediction at each δ.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Prediction {
+    /// One for each δ.
+    pub points: Vec<PredictedPoint>,
+}
+
+impl<'a> Predictor<'a> {
+    /// The Bayes estimator, with no floor.
+    pub fn new(theory: &'a Theory, coupling: &'a Coupling) -> Self {
+        Self {
+            theory,
+            coupling,
+            estimator: Estimator::bayes(theory.prior().clone(), theory.channel().clone()),
+            mse_floor: 0.0,
+            max_iterations: None,
+            keep_blocks: true,
+        }
+    }
+
+    /// Whether the estimator assumes the true prior and the true channel.
+    pub fn is_bayes(&self) -> bool {
+        // A user's own models may share a spec, so they count only if they are one object.
+        let is_same = |a: Spec, b: Spec| a == b && a.name() != "custom";
+        let (prior, channel) = (&**self.theory.prior(), &**self.theory.channel());
+        self.estimator.model().is_some_and(|assumed| {
+            (std::ptr::addr_eq(assumed.0, prior) || is_same(assumed.0.spec(), prior.spec()))
+                && (std::ptr::addr_eq(assumed.1, channel)
+                    || is_same(assumed.1.spec(), channel.spec()))
+        })
+    }
+
+    /// Runs the recursion that suits the estimator, showing `observer` the blocks' errors.
+    pub(crate) fn evolve(
+        &self,
+        delta: f64,
+        observer: impl FnMut(&[f64]) -> ControlFlow<()>,
+    ) -> Result<Outcome> {
+        let limits = |default| Limits {
+            max_iterations: self.max_iterations.unwrap_or(default),
+            ..Limits::default()
+        };
+        let Self {
+            theory,
+            coupling,
+            estimator,
+            ..
+        } = self;
+        let mut outcome = match self.is_bayes() {
+            true => theory.trace(
+                coupling,
+                delta,
+                &limits(Limits::default().max_iterations),
+                observer,
+            ),
+            false => theory.trace_estimator(
+                estimator,
+                coupling,
+                delta,
+                &limits(GENERAL_ITERATIONS),
+                observer,
+            ),
+        }?;
+        if outcome.stop == Stop::Diverged {
+            outcome.mse = f64::INFINITY;
+        }
+        Ok(outcome)
+    }
+
+    /// Predicts at each δ.
+    pub fn predict(&self, deltas: &[f64], progress: &dyn Progress) -> Result<Prediction> {
+        progress.begin("state evolution", deltas.len());
+        let kept = AtomicUsize::new(0);
+        let points: Result<_> = deltas
+            .par_iter()
+            .map(|&delta| self.point(delta, &kept, progress))
+            .collect();
+        if kept.into_inner() > MAX_TRACE {
+            return Err(Error::Invalid(format!(
+                "the traces would hold more than {MAX_TRACE} numbers; ask for fewer values of delta or fewer iterations"
+            )));
+        }
+        Ok(Prediction { points: points? })
+    }
+
+    fn point(
+        &self,
+        delta: f64,
+        kept: &AtomicUsize,
+        progress: &dyn Progress,
+    ) -> Result<PredictedPoint> {
+        let potential = self.theory.potential(delta)?;
+        let landscape = potential.landscape(self.mse_floor)?;
+        let (mut trace, mut block_trace) = (Vec::new(), Vec::new());
+        let outcome = self.evolve(delta, |blocks| {
+            // Summed about the least, so that equal errors have exactly that mean.
+            let shares = blocks.iter().zip(self.coupling.column_shares());
+            let least = blocks.iter().copied().fold(f64::INFINITY, f64::min);
+            trace.push(
+                least
+                    + shares
+                        .map(|(error, share)| (error - least) * share)
+                        .sum::<f64>(),
+            );
+            block_trace.extend(self.keep_blocks.then(|| blocks.to_vec()));
+            let count = if self.keep_blocks { blocks.len() } else { 1 };
+            match kept.fetch_add(count, Relaxed) > MAX_TRACE || progress.is_cancelled() {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        })?;
+        // Iterating slows without bound near a threshold, where the potential still knows the end.
+        let end_is_known =
+            self.coupling.base().is_iid() && self.is_bayes() && self.max_iterations.is_none();
+        progress.advance();
+        Ok(PredictedPoint {
+            delta,
+            mse: if end_is_known {
+                landscape.amp_mse
+            } else {
+                outcome.mse.max(self.mse_floor)
+            },
+            mmse: landscape.minimizer,
+            mutual_information: potential.mutual_information(landscape.minimizer)?,
+            converged: outcome.stop == Stop::Converged,
+            trace,
+            block_trace,
+        })
+    }
+
+    /// Error against δ; or for one δ, against the iteration, beside the decoding wave.
+    pub fn figure(&self, prediction: &Prediction) -> Figure {
+        let caption = model_caption(self.theory, self.mse_floor);
+        let name = gamp_name(self.coupling);
+        let [point] = &prediction.points[..] else {
+            let curve = |error: fn(&PredictedPoint) -> f64| {
+                let mut curve: Vec<_> = prediction
+                    .points
+                    .iter()
+                    .map(|point| (point.delta, error(point)))
+                    .collect();
+                curve.sort_by(|a, b| a.0.total_cmp(&b.0));
+                curve
+            };
+            let panel = error_panel(
+                vec![(name, curve(|point| point.mse))],
+                curve(|point| point.mmse),
+            );
+            return Figure::new(panel).caption(caption);
+        };
+        let steps = (0..).map(f64::from).zip(point.trace.iter().copied());
+        let descent = Panel::new("Iteration", mse_axis(point.trace.iter().copied()))
+            .series(Series::line(name, steps))
+            .horizontal(point.mmse, "MMSE");
+        let has_wave = point
+            .block_trace
+            .first()
+            .is_some_and(|blocks| blocks.len() > 1);
+        let panels = [descent]
+            .into_iter()
+            .chain(has_wave.then(|| wave_panel(point)));
+        Figure::grid(1 + usize::from(has_wave), panels)
+            .caption(format!("{caption} δ = {}.", point.delta))
+    }
+}
+
+/// The blocks' errors at a few iterations, spread over the part of the run that moves.
+fn wave_panel(point: &PredictedPoint) -> Panel {
+    const SNAPSHOTS: usize = 6;
+    let (first, last) = (point.trace[0], point.trace[point.trace.len() - 1]);
+    let is_moving = |error: &f64| (error - last).abs() > 1e-3 * (first - last).abs();
+    let end = point
+        .trace
+        .iter()
+        .rposition(is_moving)
+        .map_or(0, |moving| moving + 1);
+    let mut iterations: Vec<_> = (1..=SNAPSHOTS)
+        .map(|k| (k * end).div_ceil(SNAPSHOTS))
+        .collect();
+    iterations.dedup();
+    let profile = |iteration: usize| {
+        let blocks = (1..)
+            .map(f64::from)
+            .zip(point.block_trace[iteration].iter().copied());
+        Series::line(format!("t = {iteration}"), blocks).shade(iteration as f64 / end.max(1) as f64)
+    };
+    Panel::new("Column block", "MSE").all_series(iterations.into_iter().map(profile))
+}
