@@ -11,6 +11,13 @@ use scgamp::{
 
 use crate::{experiment, strategies};
 
+/// The ensembles of real matrices with zero mean.
+const ENSEMBLES: [Ensemble; 4] = [
+    Ensemble::Gaussian,
+    Ensemble::Rademacher,
+    Ensemble::Dct,
+    Ensemble::Hadamard,
+];
 const ITERATIONS: usize = 5;
 const TRIALS: usize = 16;
 /// Student's t with 15 degrees of freedom passes this with probability 1e-6.
@@ -93,14 +100,14 @@ impl Case {
 
 /// Checks each case on every ensemble at two sizes, and that the bound shrinks between them.
 fn follows_state_evolution(count: u32, cases: impl Strategy<Value = Case>) {
-    let shrinkage = Cell::new([0.0; Ensemble::ALL.len()]);
+    let shrinkage = Cell::new([0.0; ENSEMBLES.len()]);
     strategies::check(count, cases, |case| {
         let model = case.experiment(Ensemble::default(), 1);
         // The plain iteration has no way to leave the fixed point x̂ = 0.
         prop_assume!(!(model.channel.is_symmetric() && model.prior.mean().abs() < 0.15));
         let theory = Theory::new(model.prior, model.channel)?;
         let mut ratios = shrinkage.get();
-        for (ensemble, ratio) in Ensemble::ALL.into_iter().zip(&mut ratios) {
+        for (ensemble, ratio) in ENSEMBLES.into_iter().zip(&mut ratios) {
             let is_stored = matches!(ensemble, Ensemble::Gaussian | Ensemble::Rademacher);
             let (small, large) = if is_stored {
                 (750, 3000)

@@ -51,9 +51,12 @@ pub fn channel_name() -> impl Strategy<Value = &'static str> + Clone {
 }
 
 pub fn channel() -> impl Strategy<Value = String> {
-    let noise = prop_oneof![Just(0.0), 0.005..0.1];
-    (channel_name(), noise)
-        .prop_map(|(name, noise): (_, f64)| format!("{name}:noise-var={noise:.3}"))
+    let noise = || prop_oneof![Just(0.0), 0.005..0.1];
+    prop_oneof![
+        5 => (channel_name(), noise()).prop_map(|(name, noise): (_, f64)| format!("{name}:noise-var={noise:.3}")),
+        1 => (0.3..1.5, noise()).prop_map(|(edge, noise): (f64, f64)| format!("quantized:thresholds=-1/0/{edge:.2},noise-var={noise:.3}")),
+        1 => (0.5..5.0).prop_map(|gain: f64| format!("logistic:gain={gain:.2}")),
+    ]
 }
 
 /// Small designs: iid, or a band with a taper and with blocks of unequal size.
