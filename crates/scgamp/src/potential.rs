@@ -84,25 +84,31 @@ impl PotentialCurve {
     }
 
     /// Marks on the global minimum and on the largest stationary point, where they exist.
-    pub fn marks(&self) -> [Series; 2] {
-        let stationary = self
+    pub fn marks(&self) -> Vec<Series> {
+        let values = self.stationary_values.iter().copied();
+        let largest = self
             .stationary_points
             .iter()
             .copied()
-            .zip(self.stationary_values.iter().copied());
+            .zip(values)
+            .next_back();
         let minimum = self
             .minimum
             .is_finite()
             .then_some((self.minimizer, self.minimum));
-        [
-            Series::markers("Largest stationary point (GAMP)", stationary.last())
-                .marker(Marker::Square)
-                .hollow()
-                .black(),
-            Series::markers("Global minimum (MMSE)", minimum)
-                .marker(Marker::Circle)
-                .colour(1),
-        ]
+        if largest.is_some() && largest == minimum {
+            let both = Series::markers("Both points (GAMP = MMSE)", minimum);
+            return vec![both.marker(Marker::Square).colour(1)];
+        }
+        let largest = largest.map(|point| {
+            let mark = Series::markers("Largest stationary point (GAMP)", [point]);
+            mark.marker(Marker::Square).hollow().black()
+        });
+        let minimum = minimum.map(|point| {
+            let mark = Series::markers("Global minimum (MMSE)", [point]);
+            mark.marker(Marker::Circle).colour(1)
+        });
+        largest.into_iter().chain(minimum).collect()
     }
 
     /// The potential on a linear and on a logarithmic axis of x.

@@ -16,7 +16,9 @@ const STEPS: u32 = 200;
 fn curve(code: Code, base: &BaseMatrix) -> Result<Vec<(f64, f64)>> {
     let threshold = code.coupled_threshold(base)?;
     let grid = (0..=STEPS).map(|k| RATES.0 + (RATES.1 - RATES.0) * f64::from(k) / f64::from(STEPS));
-    let mut rates: Vec<f64> = grid.chain([threshold - 5e-5, threshold + 1e-4]).collect();
+    let mut rates: Vec<f64> = grid
+        .chain([-5e-5, 1e-4, 3e-4].map(|step| threshold + step))
+        .collect();
     rates.sort_by(f64::total_cmp);
     rates
         .into_par_iter()
@@ -38,8 +40,8 @@ pub fn figure(_: &Settings) -> Result<Figure> {
         ));
     }
     let panel = panel
-        .vertical(bp, format!("ε_{{BP}} = {bp:.4}"))
-        .vertical(ml, format!("ε_{{ML}} = {ml:.4}"));
+        .vertical(bp, format!("ε_{{BP}} = {bp:.5}"))
+        .vertical(ml, format!("ε_{{ML}} = {ml:.5}"));
     Ok(Figure::new(panel).title("LDPC codes on the erasure channel").caption(
         "Density evolution of belief propagation for the (3, 6) ensemble, coupled over ω = 3 positions. \
          Coupling moves the threshold from ε_{BP} to ε_{ML}. A short chain goes past it at the cost of a lower rate.",

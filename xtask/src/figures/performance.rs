@@ -67,7 +67,7 @@ fn figure(
     }
     let caption = format!(
         "{} Lines: state evolution of Bayes GAMP. Markers: mean of {} trials on the {} ensemble, with {} unknowns a block \
-         (n = {} for iid). Bars span the middle 80% of the trials.",
+         (n = {} for iid). Bars show one standard deviation, within the range of the trials.",
         model.caption(),
         settings.trials,
         settings.ensemble,

@@ -41,9 +41,13 @@ pub fn figure(settings: &Settings) -> Result<Figure> {
         .into_par_iter()
         .map(trial)
         .collect::<Result<_>>()?;
-    let mean =
-        |index: usize| trials.iter().map(|trial| trial[index]).sum::<f64>() / trials.len() as f64;
-    let observed: Vec<f64> = (0..predicted.len()).map(mean).collect();
+    // The front's place differs between trials, so a mean would smear it.
+    let median = |index: usize| {
+        let mut errors: Vec<f64> = trials.iter().map(|trial| trial[index]).collect();
+        errors.sort_by(f64::total_cmp);
+        errors[(errors.len() - 1) / 2].midpoint(errors[errors.len() / 2])
+    };
+    let observed: Vec<f64> = (0..predicted.len()).map(median).collect();
 
     let mut profiles =
         Panel::new("Column block, c", "MSE").title("State evolution (lines) and trials (dots)");
@@ -71,7 +75,7 @@ pub fn figure(settings: &Settings) -> Result<Figure> {
         map("Trials", observed),
     ];
     Ok(Figure::grid(2, panels).title("The decoding wave").caption(format!(
-        "{}. ω = {OMEGA}, C = {BLOCKS}, δ = {DELTA}, no MSE floor. Mean of {} trials on the {} ensemble, with {} unknowns a block.",
+        "{}. ω = {OMEGA}, C = {BLOCKS}, δ = {DELTA}, no MSE floor. Median of {} trials on the {} ensemble, with {} unknowns a block.",
         MODEL.words,
         settings.trials,
         settings.ensemble,

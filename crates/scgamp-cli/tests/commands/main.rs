@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod main_job;
+mod theory;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};

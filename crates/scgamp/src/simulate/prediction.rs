@@ -135,7 +135,7 @@ impl Experiment {
             .series(Series::markers("Single trials", each).faint().colour(1))
             .series(simulation.series("Mean of trials").colour(1));
         Ok(Figure::new(panel).caption(format!(
-            "{} n = {}, {} ensemble. Bars span the middle 80% of the trials.",
+            "{} n = {}, {} ensemble. Bars show one standard deviation, within the range of the trials.",
             model_caption(&theory, 0.0),
             self.n,
             self.ensemble
@@ -143,27 +143,16 @@ impl Experiment {
     }
 }
 
-impl Point {
-    /// The MSE that this share of the trials are below, by linear interpolation.
-    fn quantile(&self, share: f64) -> f64 {
-        let mut errors: Vec<f64> = self.trials.iter().map(|trial| trial.mse).collect();
-        errors.sort_by(f64::total_cmp);
-        let place = share * errors.len().saturating_sub(1) as f64;
-        let at = |place: f64| errors.get(place as usize).copied().unwrap_or(f64::NAN);
-        at(place.floor()) + place.fract() * (at(place.ceil()) - at(place.floor()))
-    }
-}
-
 impl Simulation {
-    /// The mean MSE at each δ, with a bar from the trials' 10th to their 90th percentile.
+    /// The mean MSE at each δ, with a bar of one standard deviation that ends where the trials do.
     pub fn series(&self, name: &str) -> Series {
         let bar = |point: &Point| {
-            (
-                point.delta,
-                point.mean(|trial| trial.mse),
-                point.quantile(0.1),
-                point.quantile(0.9),
-            )
+            let errors = || point.trials.iter().map(|trial| trial.mse);
+            let mean = point.mean(|trial| trial.mse);
+            let deviation = point.mean(|trial| (trial.mse - mean).powi(2)).sqrt();
+            let low = errors().fold(mean, f64::min).max(mean - deviation);
+            let high = errors().fold(mean, f64::max).min(mean + deviation);
+            (point.delta, mean, low, high)
         };
         Series::error_bars(name, self.points.iter().map(bar))
     }
