@@ -2,6 +2,7 @@
 
 mod design_files;
 mod fixed_points;
+mod group_testing;
 mod recovery;
 mod state_evolution;
 mod strategies;

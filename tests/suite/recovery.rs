@@ -90,6 +90,42 @@ fn sign_walls_are_repaired() {
     assert_eq!(point(&experiment, 0.72, 12).exact, 12);
 }
 
+/// The fronts of a complex wave meet at any angle.
+#[test]
+fn phase_walls_are_repaired() {
+    let prior = "complex-bernoulli-gaussian:p=0.2";
+    let experiment = experiment(prior, "phase-retrieval", "band:omega=4,lambda=20", 10_000);
+    assert_eq!(point(&experiment, 1.1, 4).exact, 4);
+}
+
+#[test]
+fn complex_signals_come_back_up_to_their_phase() {
+    for (ensemble, n) in [(Ensemble::Fourier, 4096), (Ensemble::Gaussian, 500)] {
+        let experiment = Experiment {
+            ensemble,
+            ..experiment("complex-gaussian", "phase-retrieval", "iid", n)
+        };
+        assert_eq!(point(&experiment, 2.6, 2).exact, 2, "{ensemble}");
+    }
+    let real_design = Experiment {
+        ensemble: Ensemble::Dct,
+        ..experiment("complex-gaussian", "linear", "iid", 100)
+    };
+    let message = real_design.trial(2.0, 0, &Silent).unwrap_err().to_string();
+    assert!(message.contains("`fourier`"), "{message}");
+}
+
+#[test]
+fn sparse_signals_grow_from_a_random_start() {
+    let experiment = experiment(
+        "bernoulli-gaussian:p=0.1",
+        "phase-retrieval",
+        "band:omega=4,lambda=20",
+        10_000,
+    );
+    assert_eq!(point(&experiment, 0.6, 10).exact, 10);
+}
+
 /// A Gaussian prior cannot hide a design that falls into parts, each with a sign of its own.
 #[test]
 fn hadamard_designs_mix_at_lengths_just_below_a_power_of_two() {

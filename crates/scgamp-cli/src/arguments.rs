@@ -11,8 +11,11 @@ Priors:
   two-point:p=0.6    three-point:p=0.5    bernoulli:p=0.3    discrete:values=-1/0/2,probs=0.2/0.5/0.3
   gaussian:mean=0,var=1    bernoulli-gaussian:p=0.1,mean=0,var=1
   mixture:weights=0.9/0.1,means=0/0,vars=0/1
-Channels, each with noise-var=V:
-  linear    sign    phase-retrieval    magnitude    relu
+  complex-gaussian:var=1    complex-bernoulli-gaussian:p=0.1,var=1
+Channels, each but the last with noise-var=V:
+  linear    sign    phase-retrieval    magnitude    relu    quantized:thresholds=-1/0/1    logistic:gain=1
+Ensembles:
+  hadamard    dct    gaussian    rademacher    fourier    complex-gaussian    pooling
 Designs:
   iid    band:omega=6,lambda=40    band:omega=6,lambda=40,taper=0.3    a design file    a base matrix file";
 

@@ -39,6 +39,18 @@ pub fn export(design: &Design) -> Result<Array> {
     })
 }
 
+/// Writes a design's matrix to an array file, or a pooling design's plan if the file is a CSV.
+pub fn write_export(path: &Path, design: &Design) -> Result<()> {
+    crate::check_exact_output(path)?;
+    let is_csv = path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+    if is_csv && design.ensemble == Ensemble::Pooling {
+        return crate::pooling::write_plan(path, design);
+    }
+    Ok(scgamp_files::write_array(path, &export(design)?)?)
+}
+
 /// What a user's `design` argument names.
 #[derive(Clone, Debug, PartialEq)]
 pub enum DesignSource {
@@ -90,11 +102,11 @@ impl DesignSource {
         }
     }
 
-    /// The ensemble: as `given`, else a design file's, else the default.
-    pub fn ensemble(&self, given: Option<Ensemble>) -> Ensemble {
+    /// The ensemble: as `given`, else a design file's, else the default for signals of `field`.
+    pub fn ensemble(&self, given: Option<Ensemble>, field: Field) -> Ensemble {
         given
             .or(self.stored().map(|design| design.ensemble))
-            .unwrap_or_default()
+            .unwrap_or(Ensemble::default_for(field))
     }
 
     /// n: as `given`, else a design file's.

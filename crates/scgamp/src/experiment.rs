@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use amp::{Gamp, Options, Status};
-use glm_core::simd::sum_of;
-use glm_core::{Channel, Estimator, Prior};
+use amp::{Options, Status};
+use glm_core::simd::{dot, squared_distance, sum_of};
+use glm_core::{Channel, Estimator, Field, Prior, channel_in};
 use sc_design::Coupling;
 use sensing::{Ensemble, Operator, derive_seed};
 use serde::{Serialize, Serializer};
@@ -12,6 +12,7 @@ use serde::{Serialize, Serializer};
 use crate::measure::observe;
 use crate::progress::poll;
 use crate::seeds::Draw;
+use crate::solve::recover;
 use crate::{Progress, Result, design, precision_for};
 
 /// Trials of one model on one design: each draws a matrix, a signal and noise, and solves.
@@ -50,7 +51,7 @@ pub struct Instance {
 /// The outcome of one trial.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Trial {
-    /// The true ‖x̂ − x‖²/n, up to the global sign if the prior and the channel are both symmetric.
+    /// The true ‖x̂ − x‖²/n, up to the global sign or phase if the prior and the channel are both symmetric.
     pub mse: f64,
     /// The solver's own estimate of it.
     pub estimated_mse: f64,
@@ -75,10 +76,10 @@ impl Experiment {
     ) -> Self {
         Self {
             estimator: Estimator::bayes(Arc::clone(&prior), Arc::clone(&channel)),
+            ensemble: Ensemble::default_for(prior.field()),
             prior,
             channel,
             coupling,
-            ensemble: Ensemble::default(),
             n,
             options: Options::default(),
             seed: 0,
@@ -87,7 +88,15 @@ impl Experiment {
 
     /// Draws trial `index` at `delta`.
     pub fn draw(&self, delta: f64, index: usize) -> Result<Instance> {
-        let mut design = design(&self.coupling, self.ensemble, self.n, delta, 0)?;
+        let field = self.prior.field();
+        let channel = channel_in(Arc::clone(&self.channel), field)?;
+        let mut design = design(
+            &self.coupling,
+            self.ensemble.in_field(field)?,
+            self.n,
+            delta,
+            0,
+        )?;
         let seed = derive_seed(
             derive_seed(self.seed, design.layout.m() as u64),
             index as u64,
@@ -98,9 +107,9 @@ impl Experiment {
             &self.estimator,
             &self.options,
         ))?;
-        let mut x = vec![0.0; self.n * self.prior.field().width()];
+        let mut x = vec![0.0; self.n * field.width()];
         self.prior.sample(&mut Draw::Signal.rng(seed), &mut x);
-        let y = observe(&*operator, &*self.channel, &x, seed)?;
+        let y = observe(&*operator, &*channel, &x, seed)?;
         let options = Options {
             seed: Draw::Start.seed(seed),
             ..self.options.clone()
@@ -113,16 +122,25 @@ impl Experiment {
         })
     }
 
-    /// ‖`estimate` − `x`‖² for each entry, up to the global sign where the model cannot tell it.
+    /// ‖`estimate` − `x`‖² for each entry, up to the global sign or phase where the model cannot
+    /// tell it.
     pub fn mse(&self, estimate: &[f64], x: &[f64]) -> f64 {
-        let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
-        let sign = if is_blind {
-            glm_core::simd::dot(estimate, x).signum()
+        let field = self.prior.field();
+        let total = if !(self.prior.is_symmetric() && self.channel.is_symmetric()) {
+            squared_distance(estimate, x)
+        } else if field == Field::Real {
+            let sign = dot(estimate, x).signum();
+            sum_of(estimate, x, |estimate, x| (sign * estimate - x).powi(2))
         } else {
-            1.0
+            let pairs = || estimate.as_chunks().0.iter().zip(x.as_chunks().0);
+            let cross: f64 = pairs().map(|([a, b], [c, d])| a * d - b * c).sum();
+            let (sin, cos) = cross.atan2(dot(estimate, x)).sin_cos();
+            let errors = pairs().map(|([a, b], [c, d])| {
+                (cos * a - sin * b - c).powi(2) + (sin * a + cos * b - d).powi(2)
+            });
+            errors.sum()
         };
-        let entries = x.len() / self.prior.field().width();
-        sum_of(estimate, x, |estimate, x| (sign * estimate - x).powi(2)) / entries as f64
+        total * field.width() as f64 / x.len() as f64
     }
 
     /// Runs trial `index` at `delta`.
@@ -133,10 +151,9 @@ impl Experiment {
             y,
             options,
         } = self.draw(delta, index)?;
-        let solution = amp::run(
-            &mut Gamp::new(&*operator, &self.estimator, &y, &options)?,
-            &mut |_| poll(progress),
-        )?;
+        let solution = recover(&*operator, &self.estimator, &y, &options, &mut |_| {
+            poll(progress)
+        })?;
         progress.advance();
         Ok(Trial {
             mse: self.mse(&solution.estimate, &x),

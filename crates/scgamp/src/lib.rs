@@ -26,6 +26,7 @@ mod error;
 mod experiment;
 mod lists;
 mod measure;
+pub mod pooling;
 mod potential;
 mod predict;
 mod progress;
@@ -36,7 +37,7 @@ mod thresholds;
 
 pub use amp::{Options, Solution, Status};
 pub use arrays::{check_exact_output, numbers};
-pub use design::{DesignSource, design, export};
+pub use design::{DesignSource, design, export, write_export};
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Instance, Trial};
 pub use glm_core::{Channel, Estimator, Prior, parse_channel, parse_denoiser, parse_prior};

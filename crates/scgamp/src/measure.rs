@@ -1,4 +1,4 @@
-use glm_core::Channel;
+use glm_core::{Channel, Field};
 use sensing::{Design, Operator, Precision};
 
 use crate::seeds::Draw;
@@ -6,6 +6,15 @@ use crate::{Error, Result};
 
 /// Takes a design's measurements of `x` through a channel, with noise drawn from `seed`.
 pub fn measure(design: &Design, channel: &dyn Channel, x: &[f64], seed: u64) -> Result<Vec<f64>> {
+    let field = design.ensemble.field();
+    let converted = channel.for_complex().filter(|_| field == Field::Complex);
+    let channel = converted.as_deref().unwrap_or(channel);
+    if channel.field() != field {
+        let (spec, ensemble) = (channel.spec(), design.ensemble);
+        return Err(Error::Invalid(format!(
+            "the `{ensemble}` ensemble is {field}, but the channel `{spec}` is not"
+        )));
+    }
     if let Some(index) = x.iter().position(|value| !value.is_finite()) {
         return Err(Error::Invalid(format!(
             "x[{index}] is {}, not a finite number",

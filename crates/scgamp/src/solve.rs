@@ -3,7 +3,7 @@ use std::ops::ControlFlow;
 use amp::{Gamp, Observer, Options, Solution};
 use glm_core::{Estimator, Spec, parse_channel, parse_denoiser};
 use sc_design::Layout;
-use sensing::{Design, Precision};
+use sensing::{Design, Operator, Precision};
 
 use crate::{Error, Result};
 
@@ -28,10 +28,24 @@ pub fn solve_observed(
     observer: &mut Observer<'_>,
 ) -> Result<Solution> {
     let operator = design.operator(precision_for(&design.layout, estimator, options))?;
-    Ok(amp::run(
-        &mut Gamp::new(&*operator, estimator, y, options)?,
-        observer,
-    )?)
+    recover(&*operator, estimator, y, options, observer)
+}
+
+/// Runs the solver on a design's operator.
+pub(crate) fn recover(
+    operator: &dyn Operator,
+    estimator: &Estimator,
+    y: &[f64],
+    options: &Options,
+    observer: &mut Observer<'_>,
+) -> Result<Solution> {
+    match operator.pools() {
+        Some(pools) => crate::pooling::solve(pools, estimator, y, options, observer),
+        None => Ok(amp::run(
+            &mut Gamp::new(operator, estimator, y, options)?,
+            observer,
+        )?),
+    }
 }
 
 /// Single precision, unless its range or its rounding would show in the result.

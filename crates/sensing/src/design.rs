@@ -8,7 +8,7 @@ use crate::dense::{Dense, Sampler};
 use crate::fast::{Dct, Fast, Fourier, Hadamard};
 use crate::real::Real;
 use crate::stream::{Purpose, Stream};
-use crate::{Error, Operator, Precision, Result, require_memory};
+use crate::{Error, Operator, Pools, Precision, Result, require_memory};
 
 /// The law of a design's blocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,23 +24,46 @@ pub enum Ensemble {
     Hadamard,
     /// The same with Fourier transforms, for complex signals.
     Fourier,
+    /// Independent circular Gaussian entries, for complex signals. The band takes four bytes an entry.
+    ComplexGaussian,
+    /// Sparse 0/1 pools for group testing, whose measurements are counts. See [`Pools`].
+    Pooling,
 }
 
 impl Ensemble {
     /// Every ensemble.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 7] = [
         Self::Gaussian,
         Self::Rademacher,
         Self::Dct,
         Self::Hadamard,
         Self::Fourier,
+        Self::ComplexGaussian,
+        Self::Pooling,
     ];
 
     /// Whether the entries are real or complex.
     pub const fn field(self) -> Field {
         match self {
-            Self::Fourier => Field::Complex,
+            Self::Fourier | Self::ComplexGaussian => Field::Complex,
             _ => Field::Real,
+        }
+    }
+
+    /// The fastest ensemble for signals of `field`.
+    pub const fn default_for(field: Field) -> Self {
+        match field {
+            Field::Real => Self::Hadamard,
+            Field::Complex => Self::Fourier,
+        }
+    }
+
+    /// The ensemble of this name for signals of `field`.
+    pub fn in_field(self, field: Field) -> Result<Self> {
+        match (self, field) {
+            (Self::Gaussian, Field::Complex) => Ok(Self::ComplexGaussian),
+            _ if self.field() == field => Ok(self),
+            _ => Err(Error::WrongField(self, field)),
         }
     }
 
@@ -52,6 +75,8 @@ impl Ensemble {
             Self::Dct => "dct",
             Self::Hadamard => "hadamard",
             Self::Fourier => "fourier",
+            Self::ComplexGaussian => "complex-gaussian",
+            Self::Pooling => "pooling",
         }
     }
 }
@@ -90,15 +115,16 @@ impl Design {
     /// many can be solved at once.
     pub fn require_memory(&self) -> Result<usize> {
         let layout = &self.layout;
-        let (m, n) = (layout.m(), layout.n());
+        let (m, n, width) = (layout.m(), layout.n(), self.ensemble.field().width() as f64);
         let bands = (0..layout.columns().count()).map(|block| layout.band(block).len() as f64);
         let (stored, advice) = match self.ensemble {
-            Ensemble::Gaussian | Ensemble::Rademacher => (
+            Ensemble::Gaussian | Ensemble::Rademacher | Ensemble::ComplexGaussian => (
                 (bands.clone().zip(layout.columns().sizes()))
-                    .map(|(rows, columns)| rows * columns as f64)
+                    .map(|(rows, columns)| rows * width * columns as f64)
                     .sum(),
-                "; the `hadamard` and `dct` ensembles store no matrix",
+                "; the `hadamard`, `dct` and `fourier` ensembles store no matrix",
             ),
+            Ensemble::Pooling => (8.0 * Pools::gain(layout) * n as f64, ""),
             Ensemble::Dct | Ensemble::Hadamard | Ensemble::Fourier => {
                 (5.0 * bands.clone().sum::<f64>(), "")
             }
@@ -106,11 +132,7 @@ impl Design {
         // The solver keeps a number for each row of each band, and a few vectors of each length.
         let solving = 8.0 * bands.sum::<f64>() + 80.0 * n as f64 + 48.0 * m as f64;
         let what = || format!("a {m} × {n} `{}` design", self.ensemble);
-        require_memory(
-            (stored + solving) * self.ensemble.field().width() as f64,
-            what,
-            advice,
-        )
+        require_memory((stored + solving) * width, what, advice)
     }
 
     /// Draws the matrix.
@@ -124,11 +146,14 @@ impl Design {
 
     fn operator_in<T: Real>(&self) -> Result<Box<dyn Operator>> {
         Ok(match self.ensemble {
-            Ensemble::Gaussian => Box::new(Dense::<T>::draw(self, Sampler::Gaussian)?),
+            Ensemble::Gaussian | Ensemble::ComplexGaussian => {
+                Box::new(Dense::<T>::draw(self, Sampler::Gaussian)?)
+            }
             Ensemble::Rademacher => Box::new(Dense::<T>::draw(self, Sampler::Rademacher)?),
             Ensemble::Dct => Box::new(Fast::<T, Dct<T>>::draw(self)),
             Ensemble::Hadamard => Box::new(Fast::<T, Hadamard<T>>::draw(self)),
             Ensemble::Fourier => Box::new(Fast::<T, Fourier<T>>::draw(self)),
+            Ensemble::Pooling => Box::new(Pools::draw(self)),
         })
     }
 

@@ -35,6 +35,11 @@ pub trait Operator: Send + Sync {
         None
     }
 
+    /// The pooling plan, if this is one.
+    fn pools(&self) -> Option<&crate::Pools> {
+        None
+    }
+
     /// Sets the tile's input to A_cᴴ·s, applies `update`, and sets z to A_c times the output.
     ///
     /// A stored matrix does all three while each part of it is in cache.

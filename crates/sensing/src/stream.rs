@@ -7,6 +7,7 @@ pub(crate) enum Purpose {
     DenseColumn = 2,
     FastBlock = 3,
     HadamardSigns = 4,
+    PoolColumn = 5,
 }
 
 /// The SplitMix64 generator.
@@ -33,6 +34,17 @@ impl Stream {
         let z = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         z ^ (z >> 31)
+    }
+
+    /// A whole number below `size`.
+    #[inline(always)]
+    pub fn below(&mut self, size: usize) -> usize {
+        ((u128::from(self.next()) * size as u128) >> 64) as usize
+    }
+
+    /// A number from 0 to just below 1, on 32 bits.
+    pub fn uniform(&mut self) -> f64 {
+        (self.next() >> 32) as f64 / (1u64 << 32) as f64
     }
 
     /// Fills `signs` with ±1, 64 to a word from its lowest bit; a set bit is −1.
@@ -71,8 +83,7 @@ impl Stream {
     pub fn choose(&mut self, count: usize, size: usize) -> Vec<u32> {
         let mut items: Vec<u32> = (0..size as u32).collect();
         for place in 0..count {
-            let offset = (u128::from(self.next()) * (size - place) as u128) >> 64;
-            items.swap(place, place + offset as usize);
+            items.swap(place, place + self.below(size - place));
         }
         items.truncate(count);
         items.shrink_to_fit();

@@ -89,11 +89,22 @@ impl Row {
 
     /// Scores again at a larger τ if y lies further from p than τ allows. This is a step of EM on
     /// τ; without it an overconfident front can undo the blocks behind it.
+    ///
+    /// While p is still small under a sign-blind channel, τ may shrink too. A sparse prior's
+    /// variances overreact to any error in τ there, and swing so that x̂ never grows.
     pub fn widen(&mut self, problem: &Problem<'_>) -> Result<()> {
+        let (size, excess) = (
+            self.slopes.len() as f64,
+            self.tau * (self.power - self.slope),
+        );
+        let blindness = match problem.is_sign_blind() {
+            true => (1.0 - energy(&self.p) / (self.tau * size)).max(0.0),
+            false => 0.0,
+        };
         // An excess within one standard error is chance, and widening for it only slows the wave.
-        let chance = (2.0 / self.slopes.len() as f64).sqrt();
-        let factor = 1.0 - chance + self.tau * (self.power - self.slope);
-        if factor > 1.0 {
+        let beyond_chance = (excess - (2.0 / size).sqrt()).max(0.0);
+        let factor = 1.0 + blindness * excess.max(-0.9) + (1.0 - blindness) * beyond_chance;
+        if factor != 1.0 {
             self.widening *= factor;
             self.score(problem, self.tau * factor)?;
         }

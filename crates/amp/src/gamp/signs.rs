@@ -20,9 +20,11 @@ use crate::vector::blend;
 /// A log-likelihood ratio that leaves no doubt, so that a sum can stop there.
 const CERTAIN: f64 = 60.0;
 
-/// Angles tried around the circle, and the times that the best one is then refined.
+/// Angles tried around the circle, and the most times that the step is then halved.
 const ANGLES: usize = 8;
-const REFINEMENTS: usize = 4;
+const REFINEMENTS: usize = 50;
+/// A row block whose τ had to be widened more than this does not fit.
+const FITTING_WIDENING: f64 = 4.0;
 
 /// Multiplication by exp(i·angle). A real signal is only ever turned by 0 or π.
 #[derive(Clone, Copy, PartialEq)]
@@ -159,7 +161,10 @@ impl Gamp<'_> {
                 row.slope * self.problem.layout.row_variance(row.index, energy)
             };
             let clarity = seen(true).min(seen(false));
-            let fits = row.power < 2.0 * row.slope;
+            // A small twist of phase leaves both sides clear, and shows only in the widening.
+            let is_twisted =
+                self.problem.field == Field::Complex && row.widening > FITTING_WIDENING;
+            let fits = row.power < 2.0 * row.slope && !is_twisted;
             fits && clarity > 4.0 && clarity * row.slopes.len() as f64 > 4.0 * CERTAIN
         })
     }
@@ -205,8 +210,12 @@ impl Gamp<'_> {
             step /= 2.0;
             let better =
                 |best: (Turn, f64), next: &(Turn, f64)| if next.1 > best.1 { *next } else { best };
-            let (Turn(best), _) = turns.iter().fold((Turn::NONE, 0.0), better);
-            turns.extend([weigh(best - step)?, weigh(best + step)?]);
+            let (Turn(best), gain) = turns.iter().fold((Turn::NONE, 0.0), better);
+            let nearby = [weigh(best - step)?, weigh(best + step)?];
+            turns.extend(nearby);
+            if nearby.iter().all(|near| (near.1 - gain).abs() < 1.0) {
+                break;
+            }
         }
         Ok(turns)
     }

@@ -189,8 +189,8 @@ pub(super) fn scores(
 
 /// The Gauss–Legendre nodes on 0..`NODES`, and their weights.
 static LEGENDRE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {
-    let (mut rule, order) = ([[0.0; NODES]; 2], NODES as f64);
-    for index in 0..NODES {
+    let ([mut nodes, mut weights], order) = ([[0.0; NODES]; 2], NODES as f64);
+    for (index, (node, weight)) in nodes.iter_mut().zip(&mut weights).enumerate() {
         let (mut x, mut derivative) = (
             (0.5 * TAU * (index as f64 + 0.75) / (order + 0.5)).cos(),
             0.0,
@@ -204,10 +204,10 @@ static LEGENDRE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {
             derivative = order * (x * value - below) / (x * x - 1.0);
             x -= value / derivative;
         }
-        rule[0][index] = 0.5 * order * (1.0 - x);
-        rule[1][index] = order / ((1.0 - x * x) * derivative * derivative);
+        *node = 0.5 * order * (1.0 - x);
+        *weight = order / ((1.0 - x * x) * derivative * derivative);
     }
-    rule
+    [nodes, weights]
 });
 
 /// The score of one measurement of a complex z, for p ≥ 0 on the real axis.

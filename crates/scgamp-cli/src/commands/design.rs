@@ -11,7 +11,7 @@ use crate::report::Report;
 pub struct Design {
     #[command(flatten)]
     design: DesignChoice,
-    /// gaussian, rademacher, dct or hadamard [default: hadamard]
+    /// The law of the entries, from the list below [default: hadamard]
     #[arg(long)]
     ensemble: Option<Ensemble>,
     /// The number of unknowns
@@ -34,7 +34,7 @@ impl Design {
         );
         let design = scgamp::design(
             &source.coupling(),
-            source.ensemble(self.ensemble),
+            source.ensemble(self.ensemble, scgamp::glm_core::Field::Real),
             n,
             delta,
             seed,

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use scgamp::{Result, files};
+use scgamp::Result;
 use serde_json::json;
 
 use crate::arguments::read_design;
@@ -11,7 +11,7 @@ use crate::report::Report;
 pub struct Export {
     /// The design file
     design: PathBuf,
-    /// The file for the m × n matrix, such as A.npy
+    /// The file for the m × n matrix, such as A.npy; for pools, a .csv gets the pooling plan
     #[arg(long)]
     out: PathBuf,
 }
@@ -19,9 +19,9 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Result<Report> {
         let design = read_design(&self.design)?;
-        scgamp::check_exact_output(&self.out)?;
+
         let _bar = Bar::new("exporting");
-        files::write_array(&self.out, &scgamp::export(&design)?)?;
+        scgamp::write_export(&self.out, &design)?;
         Ok(Report::fields(
             json!({ "n": design.layout.n(), "m": design.layout.m() }),
         ))

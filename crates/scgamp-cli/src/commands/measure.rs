@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use scgamp::glm_core::Field;
+use scgamp::glm_core::{Field, parse_channel_in};
 use scgamp::{Result, files};
 use serde_json::json;
 
@@ -26,10 +26,8 @@ pub struct Measure {
 
 impl Measure {
     pub fn run(self, seed: u64) -> Result<Report> {
-        let (design, channel) = (
-            read_design(&self.design)?,
-            scgamp::parse_channel(&self.channel)?,
-        );
+        let design = read_design(&self.design)?;
+        let channel = parse_channel_in(&self.channel, design.ensemble.field())?;
         scgamp::check_exact_output(&self.out)?;
         let x = scgamp::numbers(
             files::read_array(&self.signal)?,

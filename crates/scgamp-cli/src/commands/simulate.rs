@@ -12,7 +12,7 @@ pub struct Simulate {
     model: Model,
     #[command(flatten)]
     design: DesignChoice,
-    /// gaussian, rademacher, dct or hadamard [default: hadamard]
+    /// The law of the entries, from the list below [default: hadamard, or fourier for a complex prior]
     #[arg(long)]
     ensemble: Option<Ensemble>,
     /// The number of unknowns
@@ -43,11 +43,12 @@ impl Simulate {
                 .transpose()?,
         )?;
         let experiment = Experiment {
+            ensemble: source.ensemble(self.ensemble, prior.field()),
             prior,
             channel,
             estimator: self.assumed.estimator(&self.model)?,
             coupling: source.coupling(),
-            ensemble: source.ensemble(self.ensemble),
+
             n: source.n(self.n)?,
             options: self.iteration.options(seed)?,
             seed,

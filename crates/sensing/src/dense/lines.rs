@@ -153,12 +153,12 @@ impl<E: Copy + Sync> Lines<'_, E> {
         let tile_size = (TILE_BYTES / (self.length * size_of::<E>()))
             .max(1)
             .next_multiple_of(GROUP);
-        let origin = tile.start;
-        let parts: Vec<_> = tile.chunks(self.part_size()).collect();
+        let (origin, width) = (tile.start, tile.field.width());
+        let parts: Vec<_> = tile.chunks(self.part_size() / width).collect();
         let sums = parts.into_par_iter().map(|part| {
             let mut sum = vec![T::zero(); self.length];
-            for mut tile in part.chunks(tile_size) {
-                let lines = self.slice(tile.start - origin, tile.input.len());
+            for mut tile in part.chunks(tile_size / width) {
+                let lines = self.slice((tile.start - origin) * width, tile.input.len());
                 lines.dots_in_turn(vector, tile.input);
                 update(tile.reborrow())?;
                 lines.add_in_turn(tile.output, &mut sum);

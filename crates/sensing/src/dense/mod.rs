@@ -5,6 +5,7 @@ mod sampler;
 
 use std::marker::PhantomData;
 
+use glm_core::Field;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 use sc_design::Layout;
@@ -17,7 +18,10 @@ use crate::stream::{Purpose, Stream};
 use crate::{Design, Operator, Precision, Result, Tile, Update};
 
 /// One byte for each entry of the band, column by column, with a scale for each block.
+///
+/// A complex column a is stored as the two real columns a and i·a, so that one kernel serves both.
 pub(crate) struct Dense<T> {
+    field: Field,
     layout: Layout,
     order: Option<Vec<u32>>,
     entries: MmapMut,
@@ -29,10 +33,11 @@ pub(crate) struct Dense<T> {
 
 impl<T: Real> Dense<T> {
     pub fn draw(design: &Design, sampler: Sampler) -> Result<Self> {
-        let layout = design.layout.clone();
+        let (layout, field) = (design.layout.clone(), design.ensemble.field());
+        let column_bytes = |block: usize| layout.band(block).len() * field.width().pow(2);
         let mut offsets = vec![0];
         for (block, size) in layout.columns().sizes().enumerate() {
-            offsets.push(offsets[block] + size * layout.band(block).len());
+            offsets.push(offsets[block] + size * column_bytes(block));
         }
         let mut entries = huge_buffer(offsets[offsets.len() - 1])?;
         let mut rest: &mut [i8] = bytemuck::cast_slice_mut(&mut entries);
@@ -44,22 +49,32 @@ impl<T: Real> Dense<T> {
             .into_par_iter()
             .enumerate()
             .for_each(|(block, entries)| {
-                let columns = entries.par_chunks_mut(layout.band(block).len());
+                let columns = entries.par_chunks_mut(column_bytes(block));
                 columns
                     .zip(layout.columns().range(block))
                     .for_each(|(column, position)| {
+                        let (column, turned) = column.split_at_mut(column.len() / field.width());
                         sampler.fill(
                             Stream::new(design.seed, Purpose::DenseColumn, position),
                             column,
                         );
+                        for (turned, &[re, im]) in turned
+                            .as_chunks_mut()
+                            .0
+                            .iter_mut()
+                            .zip(column.as_chunks().0)
+                        {
+                            *turned = [-im, re];
+                        }
                     });
             });
         Ok(Self {
+            field,
             order: design.column_order(),
             layout,
             entries,
             offsets,
-            entry_variance: sampler.variance(),
+            entry_variance: sampler.variance() * field.width() as f64,
             arithmetic: PhantomData,
         })
     }
@@ -69,7 +84,7 @@ impl<T: Real> Dense<T> {
             entries: bytemuck::cast_slice(
                 &self.entries[self.offsets[block]..self.offsets[block + 1]],
             ),
-            length: self.layout.band(block).len(),
+            length: self.layout.band(block).len() * self.field.width(),
         }
     }
 
@@ -77,7 +92,9 @@ impl<T: Real> Dense<T> {
     fn scale(&self, block: usize, band: &mut [f64]) {
         for (_, rows, variance) in self.layout.band_blocks(block) {
             let scale = (variance / self.entry_variance).sqrt();
-            band[rows].iter_mut().for_each(|value| *value *= scale);
+            band[self.field.span(rows)]
+                .iter_mut()
+                .for_each(|value| *value *= scale);
         }
     }
 
@@ -91,6 +108,10 @@ impl<T: Real> Dense<T> {
 impl<T: Real> Operator for Dense<T> {
     fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn field(&self) -> Field {
+        self.field
     }
 
     fn precision(&self) -> Precision {
@@ -127,7 +148,7 @@ impl<T: Real> Operator for Dense<T> {
     }
 
     fn column(&self, block: usize, index: usize, z: &mut [f64]) -> Result<()> {
-        let entries = &self.columns(block).entries[index * z.len()..];
+        let entries = &self.columns(block).entries[index * self.field.width() * z.len()..];
         z.iter_mut()
             .zip(entries)
             .for_each(|(z, &entry)| *z = entry.into());

@@ -5,7 +5,7 @@ use glm_core::simd::{dot, squared_distance};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sc_design::{BaseMatrix, Blocks, Column, Coupling, Layout};
-use sensing::{Design, Ensemble, Precision, Tile, derive_seed};
+use sensing::{Design, Ensemble, Pools, Precision, Tile, derive_seed};
 
 fn uniform(count: usize, seed: u64) -> Vec<f64> {
     let draw = |index| derive_seed(seed, index as u64) as f64 / u64::MAX as f64 - 0.5;
@@ -98,7 +98,9 @@ proptest! {
 /// Large enough for every kernel to split its work.
 fn large_designs() -> impl Iterator<Item = Design> {
     Ensemble::ALL.into_iter().map(|ensemble| match ensemble {
-        Ensemble::Gaussian | Ensemble::Rademacher => design("iid", 1001, 5003, ensemble),
+        Ensemble::Gaussian | Ensemble::Rademacher | Ensemble::ComplexGaussian => {
+            design("iid", 1001, 5003, ensemble)
+        }
         _ => design("iid", 140_001, 270_000, ensemble),
     })
 }
@@ -174,7 +176,9 @@ fn large_coupled_blocks_match_their_adjoints_and_keep_their_norm() {
 fn each_block_has_the_variance_of_the_base_matrix() {
     for ensemble in Ensemble::ALL {
         let design = design("band:omega=3,lambda=4,taper=0.3", 601, 803, ensemble);
-        let (layout, operator) = (&design.layout, design.operator(Precision::Double).unwrap());
+        let (layout, drawn) = (&design.layout, design.operator(Precision::Double).unwrap());
+        let centred = drawn.pools().map(|pools| pools.centred());
+        let operator = centred.as_ref().map_or(&*drawn, |centred| centred);
         let (matrix, field) = (operator.to_columns().unwrap(), ensemble.field());
         for (row, column) in (0..6).flat_map(|row| (0..4).map(move |column| (row, column))) {
             let columns = &operator.order().unwrap()[layout.columns().range(column)];
@@ -182,10 +186,14 @@ fn each_block_has_the_variance_of_the_base_matrix() {
                 &matrix[j as usize * 601 * field.width()..][field.span(layout.rows().range(row))]
             });
             let energy = parts.map(|part| dot(part, part)).sum::<f64>() / columns.len() as f64;
-            let error = (2.0 / (columns.len() * layout.rows().size(row)) as f64).sqrt();
             let weight = layout.base().weight(row, column);
+            let error = match ensemble {
+                // Rounding an item's number of pools moves it by at most ½ in deviation.
+                Ensemble::Pooling => 0.5 / (Pools::gain(layout) * (columns.len() as f64).sqrt()),
+                _ => weight * (2.0 / (columns.len() * layout.rows().size(row)) as f64).sqrt(),
+            };
             assert!(
-                (energy - weight).abs() <= 5.0 * error * weight,
+                (energy - weight).abs() <= 5.0 * error,
                 "{ensemble} {row} {column}"
             );
         }
