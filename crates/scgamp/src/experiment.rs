@@ -145,12 +145,17 @@ impl Experiment {
 
     /// Runs trial `index` at `delta`.
     pub fn trial(&self, delta: f64, index: usize, progress: &dyn Progress) -> Result<Trial> {
+        self.solve(self.draw(delta, index)?, progress)
+    }
+
+    /// Solves what a trial has drawn.
+    pub fn solve(&self, instance: Instance, progress: &dyn Progress) -> Result<Trial> {
         let Instance {
             operator,
             x,
             y,
             options,
-        } = self.draw(delta, index)?;
+        } = instance;
         let solution = recover(&*operator, &self.estimator, &y, &options, &mut |_| {
             poll(progress)
         })?;

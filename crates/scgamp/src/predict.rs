@@ -1,20 +1,39 @@
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use glm_core::{Estimator, Spec};
+use glm_core::{Channel, Estimator, Prior, Spec, channel_in};
 use rayon::prelude::*;
-use sc_design::Coupling;
+use sc_design::{Blocks, Coupling, Layout};
 use scgamp_plot::{Figure, Panel, Series};
 use se::{Limits, Outcome, Stop, Theory};
+use sensing::Ensemble;
 use serde::Serialize;
 
 use crate::curves::{error_panel, gamp_name, model_caption, mse_axis};
+use crate::pooling::standard_channel;
 use crate::{Error, Progress, Result};
 
 /// The most numbers that the block traces of one prediction may hold together.
 const MAX_TRACE: usize = 30_000_000;
 /// The default budget of an estimator that is not the Bayes one, whose every step is an integral.
 const GENERAL_ITERATIONS: usize = 1000;
+
+/// The theory of a model on an ensemble. Only pools change it: their noise is in counts, and weighs
+/// more on a `layout` with small blocks than on a large design.
+pub fn theory_for(
+    prior: &Arc<dyn Prior>,
+    channel: &Arc<dyn Channel>,
+    ensemble: Ensemble,
+    layout: Option<&Layout>,
+) -> Result<Theory> {
+    let mut channel = channel_in(Arc::clone(channel), prior.field())?;
+    if ensemble.in_field(prior.field())? == Ensemble::Pooling {
+        let large = Coupling::iid().layout(Blocks::MAX_TOTAL, Blocks::MAX_TOTAL)?;
+        channel = standard_channel(&*channel, layout.unwrap_or(&large))?;
+    }
+    Ok(Theory::new(Arc::clone(prior), channel)?)
+}
 
 /// State evolution of one model on one design.
 #[derive(Clone, Debug)]

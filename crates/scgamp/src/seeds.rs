@@ -9,6 +9,8 @@ pub(crate) enum Draw {
     Signal,
     Noise,
     Start,
+    Search,
+    Confirmation,
 }
 
 impl Draw {

@@ -86,7 +86,7 @@ impl Experiment {
 }
 
 /// Runs jobs 0..`count`, at most `at_once` at a time, and returns their results in order.
-fn run_jobs<T: Send>(
+pub(crate) fn run_jobs<T: Send>(
     count: usize,
     at_once: usize,
     run: impl Fn(usize) -> Result<T> + Sync,

@@ -23,6 +23,7 @@ mod numeric;
 mod potential;
 mod recursion;
 mod scalar;
+pub mod search;
 mod theory;
 mod thresholds;
 

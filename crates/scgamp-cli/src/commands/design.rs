@@ -1,3 +1,5 @@
+mod optimize;
+
 use std::path::PathBuf;
 
 use scgamp::{Ensemble, Result};
@@ -23,10 +25,18 @@ pub struct Design {
     /// The design file to write, such as design.json
     #[arg(long)]
     out: PathBuf,
+    #[command(flatten)]
+    search: optimize::Optimize,
 }
 
 impl Design {
     pub fn run(self, seed: u64) -> Result<Report> {
+        if let Some(optimizer) = self
+            .search
+            .optimizer(self.n, self.delta, self.ensemble, seed)?
+        {
+            return optimize::run(&optimizer, &self.out);
+        }
         let source = self.design.open()?;
         let (n, delta) = (
             source.n(self.n)?,

@@ -1,0 +1,207 @@
+//! The fewest measurements that reach a goal.
+//!
+//! The designs of a family race. The one with the fewest measurements is tried, and each failure
+//! gives it more, until one has a long run of successes. Most trials are thus spent near the answer.
+
+use rayon::prelude::*;
+use sc_design::Coupling;
+use se::Theory;
+use se::search::{Candidate, Family, Goal, Search, Shape};
+
+use super::trials::{Bench, Series};
+use super::{Choice, FLAT_STEPS, SHAPED_STEPS};
+use crate::progress::poll;
+use crate::seeds::Draw;
+use crate::{Error, Result};
+
+/// No design is given more than this many times the iid design's threshold, plus `SPARE`
+/// measurements for the sake of a tiny n.
+const CEILING: f64 = 6.0;
+const SPARE: f64 = 200.0;
+
+/// A design in a race.
+struct Runner {
+    shape: Shape,
+    coupling: Coupling,
+    m: usize,
+    failures: usize,
+}
+
+impl Runner {
+    /// Starts a little below the proposal, since a margin may be more than the model needs.
+    fn new(candidate: Candidate, n: usize) -> Result<Self> {
+        let m = candidate.delta * n as f64;
+        let lead = if candidate.shape == Shape::IID {
+            0.0
+        } else {
+            3.0
+        };
+        Ok(Self {
+            shape: candidate.shape,
+            coupling: candidate.shape.coupling()?,
+            m: (m * (-lead * stride(m)).exp()).ceil() as usize,
+            failures: 0,
+        })
+    }
+
+    fn climb(&mut self, strides: f64) {
+        let m = self.m as f64;
+        self.m = (m * (strides * stride(m)).exp()).ceil() as usize;
+    }
+
+    /// The strides grow, for a design that is far from what state evolution said.
+    fn fail(&mut self) {
+        self.climb(1.0 + self.failures.saturating_sub(4) as f64 / 4.0);
+        self.failures += 1;
+    }
+}
+
+/// The relative rise in `m` that makes a failure about e times rarer.
+fn stride(m: f64) -> f64 {
+    0.12 * m.max(1.0).powf(-0.25)
+}
+
+struct Race<'a> {
+    theory: &'a Theory,
+    goal: Goal,
+    bench: &'a Bench<'a>,
+}
+
+impl Race<'_> {
+    fn delta(&self, m: usize) -> f64 {
+        m as f64 / self.bench.optimizer.n as f64
+    }
+
+    /// A run that ends at its first failure.
+    fn series<'a>(&self, runner: &'a Runner, verb: &str) -> Result<Series<'a>> {
+        let (n, delta) = (self.bench.optimizer.n, self.delta(runner.m));
+        Ok(Series {
+            stage: format!(
+                "{verb} the {} design at δ = {delta:.4}",
+                runner.shape.kind()
+            ),
+            draw: Draw::Search,
+            coupling: &runner.coupling,
+            m: runner.m,
+            count: self.bench.run(),
+            target_mse: self.goal.for_trials(self.theory, n, delta)?,
+            failures: 0,
+        })
+    }
+
+    /// The first of `candidates` to make a run with fewer measurements than `ceiling`.
+    fn winner(&self, candidates: &[Candidate], ceiling: usize) -> Result<Option<Runner>> {
+        let runner = |&candidate: &Candidate| Runner::new(candidate, self.bench.optimizer.n);
+        let mut runners = candidates.iter().map(runner).collect::<Result<Vec<_>>>()?;
+        // A run that was cut short to save time is made up for with measurements.
+        let shortfall = (self.bench.wanted_run() as f64 / self.bench.run() as f64).ln();
+        while let Some(mut runner) = take_least(&mut runners, ceiling) {
+            if self.bench.test(self.series(&runner, "trying")?)?.has_passed {
+                runner.climb(shortfall);
+                return Ok(Some(runner).filter(|runner| runner.m < ceiling));
+            }
+            runner.fail();
+            runners.push(runner);
+        }
+        Ok(None)
+    }
+
+    /// Tries the families' winners on fresh seeds, until one has the wanted success rate.
+    fn confirm(&self, mut winners: Vec<Runner>, ceiling: usize) -> Result<Option<Choice>> {
+        let count = self.bench.confirmations();
+        let successes = (self.bench.optimizer.success * count as f64 - 1e-9).ceil() as usize;
+        while let Some(mut runner) = take_least(&mut winners, ceiling) {
+            let series = Series {
+                draw: Draw::Confirmation,
+                count,
+                failures: count - successes,
+                ..self.series(&runner, "confirming")?
+            };
+            let target_mse = series.target_mse;
+            let record = self.bench.test(series)?;
+            if record.has_passed {
+                let least = |is_member: fn(&Shape) -> bool| {
+                    let members = winners
+                        .iter()
+                        .chain([&runner])
+                        .filter(|r| is_member(&r.shape));
+                    members.map(|member| member.m).min().map(|m| self.delta(m))
+                };
+                return Ok(Some(Choice {
+                    shape: runner.shape,
+                    m: runner.m,
+                    target_mse,
+                    record,
+                    iid: least(|shape| *shape == Shape::IID),
+                    flat: least(Shape::is_flat),
+                    cost: self.delta(runner.m),
+                }));
+            }
+            runner.fail();
+            winners.push(runner);
+        }
+        Ok(None)
+    }
+}
+
+/// Takes out the runner with the fewest measurements, if it has fewer than `ceiling`.
+fn take_least(runners: &mut Vec<Runner>, ceiling: usize) -> Option<Runner> {
+    let least = (0..runners.len()).min_by_key(|&index| runners[index].m)?;
+    (runners[least].m < ceiling).then(|| runners.remove(least))
+}
+
+/// The best design of a family under each margin, by state evolution.
+fn propose(search: &Search<'_>, bench: &Bench<'_>, family: Family) -> Result<Vec<Candidate>> {
+    let (margins, steps) = match family {
+        Family::Flat => (&bench.margins()[..bench.margins().len().min(2)], FLAT_STEPS),
+        Family::Shaped => (bench.margins(), SHAPED_STEPS),
+    };
+    bench
+        .progress
+        .begin("state evolution", margins.len() * steps);
+    let found = margins
+        .par_iter()
+        .map(|&margin| search.fewest_measurements(family, margin, steps));
+    let found = found.collect::<se::Result<Vec<_>>>()?;
+    let mut candidates: Vec<_> = found.into_iter().flatten().collect();
+    candidates.sort_by(|a, b| a.delta.total_cmp(&b.delta));
+    candidates.dedup_by_key(|candidate| candidate.shape);
+    Ok(candidates)
+}
+
+pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
+    let (optimizer, progress) = (bench.optimizer, bench.progress);
+    let goal = Goal::new(theory, optimizer.target_mse)?;
+    let observer = || {
+        progress.advance();
+        poll(progress)
+    };
+    let search = Search::new(theory, goal, optimizer.n, &observer)?;
+    let iid = Candidate {
+        shape: Shape::IID,
+        delta: search.iid_delta(),
+    };
+    let ceiling = (CEILING * iid.delta * optimizer.n as f64 + SPARE) as usize;
+    let race = Race {
+        theory,
+        goal,
+        bench,
+    };
+    let mut winners = Vec::from_iter(race.winner(&[iid], ceiling)?);
+    for family in [Family::Flat, Family::Shaped] {
+        // A design that is less simple must win by more than chance.
+        let to_beat = winners.last().map_or(ceiling, |best| {
+            (best.m as f64 * (-stride(best.m as f64)).exp()) as usize
+        });
+        winners.extend(race.winner(&propose(&search, bench, family)?, to_beat)?);
+    }
+    race.confirm(winners, ceiling)?.ok_or_else(|| {
+        Error::Invalid(format!(
+            "no design with delta up to {:.3} reached the target in {}% of trials at n = {}; \
+             raise the target MSE or lower the success rate",
+            race.delta(ceiling),
+            100.0 * optimizer.success,
+            optimizer.n
+        ))
+    })
+}

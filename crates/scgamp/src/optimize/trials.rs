@@ -1,0 +1,182 @@
+//! The trials of a search, and how many of them it can afford.
+
+use std::sync::{Mutex, PoisonError};
+
+use sc_design::Coupling;
+use se::search::Margin;
+use sensing::Ensemble;
+
+use super::{MARGINS, Optimizer};
+use crate::seeds::Draw;
+use crate::simulate::run_jobs;
+use crate::{Error, Experiment, Progress, Result, Trial};
+
+/// Up to this many unknowns of a fast design, a search runs all the trials that it would like.
+const FULL_EFFORT: f64 = 20_000.0;
+/// A stored matrix costs as much as a fast design at this many unknowns, and more beyond.
+const STORED_BREAKS_EVEN: f64 = 2000.0;
+/// The longest run of successes that is waited for, at full effort and at the least.
+const LONGEST_RUN: f64 = 60.0;
+const SHORTEST_RUN: f64 = 6.0;
+
+/// Runs a search's trials.
+pub(super) struct Bench<'a> {
+    pub optimizer: &'a Optimizer,
+    pub progress: &'a dyn Progress,
+    /// The share of the trials that is run, which falls as they get slower.
+    effort: f64,
+}
+
+/// A series of trials of one design.
+pub(super) struct Series<'a> {
+    pub stage: String,
+    /// The stream of seeds.
+    pub draw: Draw,
+    pub coupling: &'a Coupling,
+    pub m: usize,
+    pub count: usize,
+    /// The largest error of a success.
+    pub target_mse: f64,
+    /// The series ends early at one failure more than this.
+    pub failures: usize,
+}
+
+/// The trials of a series, in order.
+pub(super) struct Record {
+    trials: Vec<Trial>,
+    /// Whether the series had no more failures than it was allowed.
+    pub has_passed: bool,
+}
+
+impl Record {
+    pub fn count(&self) -> usize {
+        self.trials.len()
+    }
+
+    pub fn success_rate(&self, target_mse: f64) -> f64 {
+        let successes = self.trials.iter().filter(|trial| trial.mse <= target_mse);
+        successes.count() as f64 / self.count() as f64
+    }
+
+    pub fn mean_mse(&self) -> f64 {
+        self.trials.iter().map(|trial| trial.mse).sum::<f64>() / self.count() as f64
+    }
+
+    pub fn median_iterations(&self) -> usize {
+        let mut counts: Vec<_> = self.trials.iter().map(|trial| trial.iterations).collect();
+        *counts.select_nth_unstable(self.count() / 2).1
+    }
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(optimizer: &'a Optimizer, progress: &'a dyn Progress) -> Self {
+        let n = optimizer.n as f64;
+        let work = match optimizer.ensemble {
+            Ensemble::Hadamard | Ensemble::Dct | Ensemble::Fourier | Ensemble::Pooling => n,
+            _ => n * (n / STORED_BREAKS_EVEN).max(1.0),
+        };
+        Self {
+            optimizer,
+            progress,
+            effort: (FULL_EFFORT / work).powf(0.6).min(1.0),
+        }
+    }
+
+    /// The margins to propose designs under. They matter less as n grows.
+    pub fn margins(&self) -> &'static [Margin] {
+        &MARGINS[..if self.effort < 0.25 { 1 } else { MARGINS.len() }]
+    }
+
+    /// The run of successes that a design with just the wanted success rate makes 1 time in 20.
+    pub fn wanted_run(&self) -> usize {
+        (-3.0 / self.optimizer.success.ln()).ceil() as usize
+    }
+
+    /// The part of that run which is waited for.
+    pub fn run(&self) -> usize {
+        let affordable = (LONGEST_RUN * self.effort).max(SHORTEST_RUN);
+        self.wanted_run().min(affordable as usize)
+    }
+
+    /// The trials that confirm a design: enough to allow five failures, or one at the least effort.
+    pub fn confirmations(&self) -> usize {
+        let count = (5.0 * self.effort).max(1.0) / (1.0 - self.optimizer.success);
+        let default = (count.round() as usize).max(20);
+        self.optimizer.trials.unwrap_or(default)
+    }
+
+    /// Runs a series, with y rounded to single precision as a user may store it.
+    pub fn test(&self, series: Series<'_>) -> Result<Record> {
+        let optimizer = self.optimizer;
+        let design = optimizer.design(series.coupling, series.m)?;
+        let experiment = Experiment {
+            ensemble: design.ensemble,
+            seed: series.draw.seed(optimizer.seed),
+            ..Experiment::new(
+                optimizer.prior.clone(),
+                optimizer.channel.clone(),
+                series.coupling.clone(),
+                optimizer.n,
+            )
+        };
+        let failed = Mutex::new(Vec::new());
+        let failed = || failed.lock().unwrap_or_else(PoisonError::into_inner);
+        // Only earlier trials can make one needless, so the threads' order changes nothing.
+        let is_needless =
+            |index| failed().iter().filter(|&&other| other < index).count() > series.failures;
+        let run = |index: usize| {
+            if is_needless(index) {
+                return Ok(None);
+            }
+            let mut instance = experiment.draw(design.layout.delta(), index)?;
+            instance.y.iter_mut().for_each(|y| *y = single(*y));
+            let progress = Until(self.progress, || is_needless(index));
+            match experiment.solve(instance, &progress) {
+                Ok(trial) => {
+                    failed().extend((trial.mse > series.target_mse).then_some(index));
+                    Ok(Some(trial))
+                }
+                Err(Error::Interrupted) if !self.progress.is_cancelled() => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        self.progress.begin(&series.stage, series.count);
+        let at_once = design.require_memory()?.min(rayon::current_num_threads());
+        let trials = run_jobs(series.count, at_once, run)?.into_iter();
+        let needed = trials.enumerate().filter(|trial| !is_needless(trial.0));
+        Ok(Record {
+            trials: needed.filter_map(|trial| trial.1).collect(),
+            has_passed: !is_needless(series.count),
+        })
+    }
+}
+
+/// `value` with the digits of single precision, at any scale.
+fn single(value: f64) -> f64 {
+    const DROPPED: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    f64::from_bits((value.to_bits() + (1 << (DROPPED - 1))) >> DROPPED << DROPPED)
+}
+
+/// A progress that also cancels once a condition holds.
+struct Until<'a, F>(&'a dyn Progress, F);
+
+impl<F: Fn() -> bool + Sync> Progress for Until<'_, F> {
+    fn advance(&self) {
+        self.0.advance();
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled() || self.1()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn rounding_is_that_of_single_precision() {
+        for value in [0.0, 1.0, -0.1, 1e-20, 123_456.789, 2.0 - 1e-12] {
+            assert_eq!(super::single(value), f64::from(value as f32));
+        }
+        assert!((super::single(1e300) / 1e300 - 1.0).abs() < 1e-7);
+    }
+}
