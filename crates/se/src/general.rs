@@ -4,11 +4,10 @@
 
 use std::ops::ControlFlow;
 
-use glm_core::special::log_normal_density;
-use glm_core::{Estimator, Level, Score};
+use glm_core::{Estimator, Field, Level, Score};
 use sc_design::Coupling;
 
-use crate::error::require_delta;
+use crate::error::{require, require_delta};
 use crate::numeric::integral::{Tolerance, edges_from, integrate};
 use crate::recursion::{Graph, Rule, show};
 use crate::{Limits, Outcome, Result, Theory};
@@ -37,11 +36,15 @@ impl General<'_> {
         (centre, unknown): (f64, f64),
         tolerance: Tolerance<4>,
     ) -> Result<[f64; 4]> {
+        let channel = self.theory.channel();
+        let (width, output_width) = (channel.field().width(), channel.output_field().width());
         let terms = |y: f64, truth: Score| {
-            let (mut s, mut slope) = ([0.0], [0.0]);
+            // Complex values lie on the real axis.
+            let (mut s, mut slope) = ([0.0; 2], [0.0]);
+            let (p, y) = (&[p, 0.0][..width], &[y, 0.0][..output_width]);
             self.estimator
                 .output
-                .scores(&[p], &[y], Level::Uniform(tau), &mut s, &mut slope)?;
+                .scores(p, y, Level::Uniform(tau), &mut s[..width], &mut slope)?;
             // The true score is (E[Z | P, Y] − E[Z | P])/Var(Z | P).
             Ok([1.0, truth.s * s[0], s[0] * s[0], slope[0]])
         };
@@ -77,8 +80,9 @@ impl General<'_> {
         landmarks.push(0.0);
         let finest = unknown.min(tau).sqrt().min(deviation);
         let edges = edges_from(landmarks.into_iter().map(|p| (p, finest)).collect());
+        let density = law.density_of_p(spread);
         integrate(&edges, tolerance, |p| {
-            let density = log_normal_density(p, spread).exp();
+            let density = density(p * p);
             let terms = self.given_p(p, tau, (slope * p, unknown), tolerance)?;
             Ok(terms.map(|term| density * term))
         })
@@ -96,7 +100,10 @@ impl Rule<4, 3> for General<'_> {
 
     fn column(&self, [mu, noise, f]: [f64; 3]) -> Result<[f64; 4]> {
         let (input, mmse) = (&self.estimator.input, &self.theory.mmse);
-        let f = f.max(input.least_precision());
+        let (f, width) = (
+            f.max(input.least_precision()),
+            self.theory.prior().field().width(),
+        );
         // r = μ·U with U = X + N(0, 1/snr). Where r holds no signal, a trace of it stands in.
         let least_snr = 1e-24 / mmse.power;
         let mu = mu.abs().max((least_snr * noise).sqrt()).copysign(mu);
@@ -110,8 +117,13 @@ impl Rule<4, 3> for General<'_> {
         let totals = mmse
             .observation
             .expect(snr, &corners, tolerance, |u, posterior| {
-                let (mut estimate, mut derivative) = ([0.0], [0.0]);
-                input.denoise(&[mu * u], Level::Uniform(f), &mut estimate, &mut derivative)?;
+                let (r, mut estimate, mut derivative) = ([mu * u, 0.0], [0.0; 2], [0.0]);
+                input.denoise(
+                    &r[..width],
+                    Level::Uniform(f),
+                    &mut estimate[..width],
+                    &mut derivative,
+                )?;
                 let (estimate, bias) = (estimate[0], posterior.mean - estimate[0]);
                 let error = posterior.variance + bias * bias;
                 Ok([
@@ -160,6 +172,22 @@ impl Theory {
         mut observer: impl FnMut(&[f64]) -> ControlFlow<()>,
     ) -> Result<Outcome> {
         require_delta(delta)?;
+        let field = self.prior().field();
+        let input_field = estimator
+            .input
+            .prior()
+            .map_or(Field::Real, |prior| prior.field());
+        let fields = |channel: &dyn glm_core::Channel| (channel.field(), channel.output_field());
+        let output_fits = estimator
+            .output
+            .channel()
+            .is_none_or(|own| fields(own) == fields(&**self.channel()));
+        require(input_field == field && output_fits, || {
+            format!(
+                "the assumed model does not take this model's {field} signal and {} measurements",
+                self.channel().output_field()
+            )
+        })?;
         let (estimate, variance) = estimator.input.start();
         let bias = self.prior().mean() - estimate;
         let start = [

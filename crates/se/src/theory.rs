@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use glm_core::{Channel, Field, Prior};
+use glm_core::{Channel, Field, Prior, channel_in};
 
 use crate::Result;
 use crate::error::{Interrupt, require};
@@ -23,11 +23,16 @@ pub struct Theory {
 }
 
 impl Theory {
-    /// The theory of a model.
+    /// The theory of a model. A complex prior makes the channel complex.
     pub fn new(prior: Arc<dyn Prior>, channel: Arc<dyn Channel>) -> Result<Self> {
+        let channel = channel_in(channel, prior.field())?;
+        // A complex model's integrals are taken along one radius.
+        require(prior.field() == Field::Real || prior.is_symmetric(), || {
+            "state evolution needs a complex prior to be blind to phase".into()
+        })?;
         require(
-            prior.field() == Field::Real && channel.field() == Field::Real,
-            || "state evolution needs a real prior and a real channel".into(),
+            channel.output_field() == Field::Real || channel.spec().name() == "linear",
+            || "state evolution knows no channel with a complex output but `linear`".into(),
         )?;
         let mmse = Mmse::new(prior)?;
         Ok(Self {
@@ -60,7 +65,7 @@ impl Theory {
         self.mmse.variance
     }
 
-    /// The least error in estimating X from √`snr`·X + N(0, 1).
+    /// The least error in estimating X from √`snr`·X + N(0, 1), with circular noise if X is complex.
     pub fn mmse(&self, snr: f64) -> Result<f64> {
         require_snr(snr)?;
         self.mmse.at(snr)

@@ -4,7 +4,6 @@
 //! at the powers of 4, and each ring's weighted values of G are kept for every later variance.
 
 use std::collections::HashMap;
-use std::f64::consts::TAU;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::OutputLaw;
@@ -41,7 +40,8 @@ impl Fisher {
     /// G(p, τ), to a relative error of 1e-8 or an absolute one of `negligible`.
     pub fn at(&self, p: f64, tau: f64, negligible: f64) -> Result<f64> {
         let tolerance = Tolerance {
-            relative: 1e-8,
+            // s is blurred by the rounding of p, where τ is tiny beside it.
+            relative: 1e-8 + (1e-15 * p.abs() / tau.sqrt()).min(1e-4),
             absolute: [0.0, negligible + 1e-28 / tau],
         };
         let totals = self
@@ -63,7 +63,7 @@ impl Fisher {
             (ring_of(4.0).floor() as i32).min(1),
             ring_of(9.0).ceil() as i32,
         );
-        let (mut total, decay) = (0.0, -0.5 / spread);
+        let (mut total, density) = (0.0, self.law.density_of_p(spread));
         for outer in first..=last {
             let terms = self.terms(Ring {
                 tau_bits: tau.to_bits(),
@@ -71,10 +71,10 @@ impl Fisher {
                 is_disc: outer == first,
             })?;
             total += (terms.iter())
-                .map(|(square, term)| term * (decay * square).exp())
+                .map(|&(square, term)| term * density(square))
                 .sum::<f64>();
         }
-        Ok(total / (TAU * spread).sqrt())
+        Ok(total)
     }
 
     fn terms(&self, ring: Ring) -> Result<Terms> {

@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
-use glm_core::{Component, Posterior, Prior};
+use glm_core::{Component, Field, Posterior, Prior};
 
 use crate::Result;
 use crate::numeric::integral::{Support, Tolerance, edges_from, expect};
 
-/// The law of U = X + N(0, 1/snr).
+/// The law of U = X + N(0, 1/snr), or of its modulus if X is complex.
 pub struct Observation {
     pub prior: Arc<dyn Prior>,
     /// In order of their means.
@@ -28,7 +28,14 @@ impl Observation {
         tolerance: Tolerance<N>,
         mut f: impl FnMut(f64, Posterior) -> Result<[f64; N]>,
     ) -> Result<[f64; N]> {
+        let lowest = match self.prior.field() {
+            Field::Real => f64::NEG_INFINITY,
+            Field::Complex => 0.0,
+        };
         let mut landmarks = self.landmarks(snr);
+        landmarks
+            .iter_mut()
+            .for_each(|mark| mark.0 = mark.0.max(lowest));
         let (low, high) = (landmarks.iter()).fold((f64::MAX, f64::MIN), |(low, high), mark| {
             (low.min(mark.0), high.max(mark.0))
         });
@@ -36,7 +43,7 @@ impl Observation {
         landmarks.extend(reached.map(|&corner| (corner, 0.0)));
         let support = Support {
             edges: edges_from(landmarks),
-            lowest: f64::NEG_INFINITY,
+            lowest,
             mass: 1.0,
         };
         expect(support, tolerance, |u| {

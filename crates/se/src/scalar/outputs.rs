@@ -1,6 +1,7 @@
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use glm_core::{Channel, Outputs, Score};
+use glm_core::{Channel, Field, Outputs, Score};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -57,6 +58,25 @@ impl OutputLaw {
         } else {
             self.find_bin_edges(a, middle);
             self.find_bin_edges(middle, b);
+        }
+    }
+
+    /// Whether z is complex and y sees only its modulus, so that p stands for |p|.
+    pub fn is_radial(&self) -> bool {
+        self.channel.field() == Field::Complex && self.channel.output_field() == Field::Real
+    }
+
+    /// The density of P, whose variance is `spread`, as a function of p². If the law is radial,
+    /// that of |P| is shared between p and −p.
+    pub fn density_of_p(&self, spread: f64) -> impl Fn(f64) -> f64 {
+        let is_radial = self.is_radial();
+        let (height, decay) = match is_radial {
+            true => (spread.recip(), -1.0 / spread),
+            false => ((TAU * spread).sqrt().recip(), -0.5 / spread),
+        };
+        move |square| {
+            let radius = if is_radial { square.sqrt() } else { 1.0 };
+            radius * height * (decay * square).exp()
         }
     }
 
@@ -155,7 +175,12 @@ impl OutputLaw {
     fn draw(&self, z: f64) -> [f64; DRAWS] {
         let mut y = [0.0; DRAWS];
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-        self.channel.sample(&mut rng, &[z; DRAWS], &mut y);
+        match self.is_radial() {
+            true => self
+                .channel
+                .sample(&mut rng, [[z, 0.0]; DRAWS].as_flattened(), &mut y),
+            false => self.channel.sample(&mut rng, &[z; DRAWS], &mut y),
+        }
         y
     }
 
