@@ -147,7 +147,7 @@ impl Optimizer {
     /// Runs the search. The result does not depend on the number of threads.
     pub fn optimize(&self, progress: &dyn Progress) -> Result<Optimum> {
         self.check()?;
-        let theory = self.theory(&self.channel, None)?;
+        let theory = self.theory(None)?;
         let bench = Bench::new(self, progress);
         let choice = match self.delta {
             None => fewest::choose(&theory, &bench)?,
@@ -180,7 +180,7 @@ impl Optimizer {
             flat_mse: for_budget(choice.flat),
             gain_over_iid: choice.iid.map(|cost| cost / choice.cost),
             gain_over_flat: choice.flat.map(|cost| cost / choice.cost),
-            max_noise_var: noise::tolerated(self, &design, predicted_mse, &choice, progress)?,
+            max_noise_var: noise::tolerated(&bench, &choice, predicted_mse)?,
             design,
         })
     }
@@ -206,15 +206,15 @@ impl Optimizer {
         design(coupling, ensemble, self.n, delta, self.seed)
     }
 
-    /// The theory of `channel` on a design, or on any large one.
-    fn theory(&self, channel: &Arc<dyn Channel>, design: Option<&Design>) -> Result<Theory> {
+    /// The theory of the model on a design, or on any large one.
+    fn theory(&self, design: Option<&Design>) -> Result<Theory> {
         let layout = design.map(|design| &design.layout);
-        crate::theory_for(&self.prior, channel, self.ensemble, layout)
+        crate::theory_for(&self.prior, &self.channel, self.ensemble, layout)
     }
 
     fn predicted_mse(&self, theory: &Theory, design: &Design) -> Result<f64> {
         let own = (self.ensemble == Ensemble::Pooling)
-            .then(|| self.theory(&self.channel, Some(design)))
+            .then(|| self.theory(Some(design)))
             .transpose()?;
         let (theory, layout) = (own.as_ref().unwrap_or(theory), &design.layout);
         let outcome = theory.evolve(&layout.into(), layout.delta(), &Limits::default())?;

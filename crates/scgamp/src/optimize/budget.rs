@@ -54,6 +54,7 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>, delta: f64) -> Result<C
         bench.test(Series {
             stage: format!("{verb} the {} design", shape.kind()),
             draw,
+            channel: optimizer.channel.clone(),
             coupling: &shape.coupling()?,
             m,
             count,

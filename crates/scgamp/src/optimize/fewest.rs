@@ -18,6 +18,8 @@ use crate::{Error, Result};
 /// measurements for the sake of a tiny n.
 const CEILING: f64 = 6.0;
 const SPARE: f64 = 200.0;
+/// Strides added to a winner, since the first of many attempts to pass has had some luck.
+const SAFETY: f64 = 0.5;
 
 /// A design in a race.
 struct Runner {
@@ -81,6 +83,7 @@ impl Race<'_> {
                 runner.shape.kind()
             ),
             draw: Draw::Search,
+            channel: self.bench.optimizer.channel.clone(),
             coupling: &runner.coupling,
             m: runner.m,
             count: self.bench.run(),
@@ -97,7 +100,7 @@ impl Race<'_> {
         let shortfall = (self.bench.wanted_run() as f64 / self.bench.run() as f64).ln();
         while let Some(mut runner) = take_least(&mut runners, ceiling) {
             if self.bench.test(self.series(&runner, "trying")?)?.has_passed {
-                runner.climb(shortfall);
+                runner.climb(SAFETY + shortfall);
                 return Ok(Some(runner).filter(|runner| runner.m < ceiling));
             }
             runner.fail();

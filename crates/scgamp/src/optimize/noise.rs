@@ -1,72 +1,73 @@
 //! The most noise that a design tolerates.
+//!
+//! Trials find it, since state evolution would need new tables for each level of noise.
 
 use glm_core::parse_channel;
-use sc_design::Coupling;
-use se::{Limits, Stop, Target, Theory};
-use sensing::Design;
 
-use super::{Choice, Optimizer};
-use crate::{Error, Progress, Result};
+use super::Choice;
+use super::trials::{Bench, Series};
+use crate::Result;
+use crate::seeds::Draw;
 
 /// Unless the user set a target, an error below this share of Var X is tolerable.
 const TOLERABLE: f64 = 1e-3;
-/// Noise may use up this share of the distance between a design's δ and its threshold. The rest
-/// is still needed against chance.
-const SPENT: f64 = 0.25;
-/// Halvings of the range of ln `noise-var`, which is about 50 wide.
-const HALVINGS: usize = 9;
+/// The added noise is found to within this factor.
+const STEP: f64 = 2.0;
+const MOST_STEPS: usize = 12;
 
-/// The largest `noise-var` at which state evolution still ends at a tolerable error. It is `None`
-/// if the channel has no such parameter, or if state evolution cannot tell.
+/// The largest `noise-var` at which trials end at a tolerable error, with at most about twice the
+/// failures that the search allowed. It is `None` if the channel has no such parameter.
 pub(super) fn tolerated(
-    optimizer: &Optimizer,
-    design: &Design,
-    predicted_mse: f64,
+    bench: &Bench<'_>,
     choice: &Choice,
-    progress: &dyn Progress,
+    predicted_mse: f64,
 ) -> Result<Option<f64>> {
-    let spec = optimizer.channel.spec();
+    let (optimizer, spec) = (bench.optimizer, bench.optimizer.channel.spec());
     let (Some(&[stated]), Ok(_)) = (spec.get("noise-var"), parse_channel(&spec.to_string())) else {
         return Ok(None);
     };
-    let variance = optimizer.prior.variance();
-    let tolerable = match optimizer.target_mse {
+    let (variance, coupling) = (optimizer.prior.variance(), choice.shape.coupling()?);
+    let target_mse = match optimizer.target_mse {
         Some(mse) if mse > 0.0 => mse,
         _ => (choice.target_mse.max(TOLERABLE * variance)).min(0.5 * (predicted_mse + variance)),
     };
-    let theory = |noise: f64| -> Result<Theory> {
-        let channel = parse_channel(&spec.clone().with("noise-var", noise).to_string())?;
-        optimizer.theory(&channel, Some(design))
-    };
-    let (coupling, delta) = (Coupling::from(&design.layout), design.layout.delta());
-    let limits = Limits::reaching(Target::Mean(tolerable), Limits::default().max_iterations);
-    let search = || -> Result<Option<f64>> {
-        let threshold = theory(stated)?.least_delta(&coupling, &limits, delta, 1e-3)?;
-        let Some(threshold) = threshold.filter(|&threshold| threshold <= delta) else {
-            return Ok(None);
+    let passes = |added: f64, count: usize, failures: usize| -> Result<bool> {
+        let noisy = spec.clone().with("noise-var", stated + added);
+        let series = Series {
+            stage: format!("trying noise-var = {:.2e}", stated + added),
+            draw: Draw::Search,
+            channel: parse_channel(&noisy.to_string())?,
+            coupling: &coupling,
+            m: choice.m,
+            count,
+            target_mse,
+            failures,
         };
-        let lean = threshold + SPENT * (delta - threshold);
-        // Noise is added to z, to its square, or to counts, which are up to 48 times as strong.
-        let power = optimizer.prior.power() / delta;
-        let mut low = stated.max(1e-16 * power.min(power * power));
-        let (mut high, mut best) = (low.max(1e3 * power.max(power * power)), stated);
-        for _ in 0..HALVINGS {
-            if progress.is_cancelled() {
-                return Err(Error::Interrupted);
-            }
-            let noise = low.sqrt() * high.sqrt();
-            match theory(noise)?.evolve(&coupling, lean, &limits)?.stop {
-                Stop::Reached => (low, best) = (noise, noise),
-                _ => high = noise,
-            }
-            progress.advance();
-        }
-        Ok(Some(best))
+        Ok(bench.test(series)?.has_passed)
     };
-    progress.begin("noise tolerance", HALVINGS);
-    match search() {
-        // The design stands without it.
-        Err(Error::Theory(se::Error::Inaccurate { .. })) => Ok(None),
-        other => other,
+    // Noise is added to z, to its square, or to counts, which have up to 48 times its power.
+    let power = optimizer.prior.power() * optimizer.n as f64 / choice.m as f64;
+    let mut low = (0.02 * stated).max(1e-18 * power.min(power * power));
+    let mut high = low.max(1e2 * power.max(power * power)).min(1e100);
+    // First where most trials fail, which one unlucky trial cannot misplace.
+    while high > 1.5 * STEP * low {
+        let added = low.sqrt() * high.sqrt();
+        *(if passes(added, 3, 1)? {
+            &mut low
+        } else {
+            &mut high
+        }) = added;
     }
+    let count = (bench.run() / 3).max(4);
+    let failures = (count as f64 * (1.0 - optimizer.success.powi(2))).round() as usize;
+    let levels = std::iter::successors(Some(low), |added| Some(added / STEP));
+    for added in levels
+        .take_while(|&added| added > 0.02 * stated)
+        .take(MOST_STEPS)
+    {
+        if passes(added, count, failures.min(count / 2))? {
+            return Ok(Some(stated + added));
+        }
+    }
+    Ok(Some(stated))
 }

@@ -1,7 +1,8 @@
 //! The trials of a search, and how many of them it can afford.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use glm_core::Channel;
 use sc_design::Coupling;
 use se::search::Margin;
 use sensing::Ensemble;
@@ -32,6 +33,7 @@ pub(super) struct Series<'a> {
     pub stage: String,
     /// The stream of seeds.
     pub draw: Draw,
+    pub channel: Arc<dyn Channel>,
     pub coupling: &'a Coupling,
     pub m: usize,
     pub count: usize,
@@ -114,7 +116,7 @@ impl<'a> Bench<'a> {
             seed: series.draw.seed(optimizer.seed),
             ..Experiment::new(
                 optimizer.prior.clone(),
-                optimizer.channel.clone(),
+                series.channel.clone(),
                 series.coupling.clone(),
                 optimizer.n,
             )
