@@ -42,18 +42,18 @@ struct Stored {
 }
 
 /// Columns that hold the same weights, each one row lower than the one before.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Run {
+pub(crate) struct Run {
     columns: usize,
     first_row: usize,
     weights: Vec<f64>,
 }
 
-impl Stored {
-    fn new(design: &Design) -> Self {
-        let (layout, mut runs) = (&design.layout, Vec::<Run>::new());
-        for Column { first_row, weights } in layout.base().columns().iter().cloned() {
+impl Run {
+    pub fn of(base: &BaseMatrix) -> Vec<Self> {
+        let mut runs = Vec::<Self>::new();
+        for Column { first_row, weights } in base.columns().iter().cloned() {
             match runs.last_mut() {
                 Some(run) if run.first_row + run.columns == first_row && run.weights == weights => {
                     run.columns += 1
@@ -65,6 +65,27 @@ impl Stored {
                 }),
             }
         }
+        runs
+    }
+
+    pub fn join(runs: &[Self]) -> sc_design::Result<BaseMatrix> {
+        let sizes = runs
+            .iter()
+            .map(|run| run.columns.saturating_mul(run.weights.len().max(1)));
+        BaseMatrix::require_size(sizes.fold(0, usize::saturating_add))?;
+        let columns = runs.iter().flat_map(|run| {
+            (0..run.columns).map(|shift| Column {
+                first_row: run.first_row.saturating_add(shift),
+                weights: run.weights.clone(),
+            })
+        });
+        BaseMatrix::new(columns.collect())
+    }
+}
+
+impl Stored {
+    fn new(design: &Design) -> Self {
+        let layout = &design.layout;
         let mut stored = Self {
             format: FORMAT.into(),
             version: VERSION,
@@ -73,7 +94,7 @@ impl Stored {
             seed: design.seed,
             n: layout.n(),
             m: layout.m(),
-            base_matrix: runs,
+            base_matrix: Run::of(layout.base()),
             row_sizes: layout.rows().sizes().collect(),
             column_sizes: layout.columns().sizes().collect(),
             checksum: String::new(),
@@ -113,18 +134,7 @@ impl Stored {
             return Err(format!("unknown generator `{}`", self.generator).into());
         }
         let ensemble = self.ensemble.parse()?;
-        let sizes = self
-            .base_matrix
-            .iter()
-            .map(|run| run.columns.saturating_mul(run.weights.len().max(1)));
-        BaseMatrix::require_size(sizes.fold(0, usize::saturating_add))?;
-        let columns = self.base_matrix.iter().flat_map(|run| {
-            (0..run.columns).map(|shift| Column {
-                first_row: run.first_row.saturating_add(shift),
-                weights: run.weights.clone(),
-            })
-        });
-        let base = BaseMatrix::new(columns.collect())?;
+        let base = Run::join(&self.base_matrix)?;
         let layout = Layout::new(
             base,
             Blocks::new(&self.row_sizes)?,

@@ -7,13 +7,13 @@ use glm_core::simd::{dot, squared_distance, sum_of};
 use glm_core::{Channel, Estimator, Field, Prior, channel_in};
 use sc_design::Coupling;
 use sensing::{Ensemble, Operator, derive_seed};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::measure::observe;
 use crate::progress::poll;
 use crate::seeds::Draw;
 use crate::solve::recover;
-use crate::{Progress, Result, design, precision_for};
+use crate::{Progress, Result, design, json, precision_for};
 
 /// Trials of one model on one design: each draws a matrix, a signal and noise, and solves.
 #[derive(Clone, Debug)]
@@ -38,6 +38,8 @@ pub struct Experiment {
 
 /// What one trial draws.
 pub struct Instance {
+    /// The trial's index.
+    pub index: usize,
     /// The matrix.
     pub operator: Box<dyn Operator>,
     /// The true signal.
@@ -49,21 +51,20 @@ pub struct Instance {
 }
 
 /// The outcome of one trial.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
+    /// Its place among the trials at one δ, from 0.
+    pub index: usize,
     /// The true ‖x̂ − x‖²/n, up to the global sign or phase if the prior and the channel are both symmetric.
+    #[serde(deserialize_with = "json::null_as_infinity")]
     pub mse: f64,
     /// The solver's own estimate of it.
     pub estimated_mse: f64,
     /// How the run ended.
-    #[serde(serialize_with = "status_name")]
+    #[serde(with = "json::status")]
     pub status: Status,
     /// The iterations run.
     pub iterations: usize,
-}
-
-fn status_name<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(status.name())
 }
 
 impl Experiment {
@@ -115,6 +116,7 @@ impl Experiment {
             ..self.options.clone()
         };
         Ok(Instance {
+            index,
             operator,
             x,
             y,
@@ -151,6 +153,7 @@ impl Experiment {
     /// Solves what a trial has drawn.
     pub fn solve(&self, instance: Instance, progress: &dyn Progress) -> Result<Trial> {
         let Instance {
+            index,
             operator,
             x,
             y,
@@ -161,6 +164,7 @@ impl Experiment {
         })?;
         progress.advance();
         Ok(Trial {
+            index,
             mse: self.mse(&solution.estimate, &x),
             estimated_mse: solution.estimated_mse,
             status: solution.status,

@@ -1,15 +1,24 @@
+//! Trials at several values of δ, in one run or in pieces.
+
+mod checkpoint;
+mod figure;
+mod merge;
 mod prediction;
+mod setup;
+mod shard;
+mod sweep;
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Experiment, Progress, Result, Trial, design};
-
-/// The most trials in one simulation, at all values of δ together.
-const MAX_TRIALS: usize = 10_000_000;
+pub use self::merge::merge;
+pub use self::setup::Setup;
+pub use self::shard::Shard;
+pub use self::sweep::{Job, Sweep};
+use crate::{Experiment, Progress, Result, Trial};
 
 /// The trials at one δ.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     /// δ as asked for.
     pub delta: f64,
@@ -24,23 +33,53 @@ pub struct Point {
 }
 
 impl Point {
-    /// The mean of `value` over the trials.
+    fn new(setup: &Setup, delta: f64, m: usize, trials: Vec<Trial>) -> Self {
+        let is_exact = |trial: &&Trial| trial.mse < 1e-8 * setup.variance;
+        Self {
+            delta,
+            m,
+            predicted_mse: None,
+            exact: trials.iter().filter(is_exact).count(),
+            trials,
+        }
+    }
+
+    /// The mean of `value` over the trials. It is NaN for a shard that has none at this δ.
     pub fn mean(&self, value: impl Fn(&Trial) -> f64) -> f64 {
         self.trials.iter().map(value).sum::<f64>() / self.trials.len() as f64
     }
 }
 
 /// The trials at each δ.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Simulation {
     /// One for each δ.
     pub points: Vec<Point>,
     /// Why state evolution gave no prediction, if it did not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_prediction: Option<String>,
+    /// The trials at each δ, in all shards together.
+    pub trials_per_point: usize,
+    /// The share of them that this holds, if it is one shard.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// What the trials were drawn from.
+    pub setup: Setup,
 }
 
 impl Experiment {
+    /// Runs `trials` trials at each δ, and predicts their error by state evolution.
+    ///
+    /// A [`Sweep`] does the same in shards, or with a checkpoint.
+    pub fn simulate(
+        &self,
+        deltas: &[f64],
+        trials: usize,
+        progress: &dyn Progress,
+    ) -> Result<Simulation> {
+        Sweep::new(self.clone(), deltas, trials)?.simulate(progress)
+    }
+
     /// Runs `trials` trials at each δ, with no prediction.
     pub fn run_trials(
         &self,
@@ -48,40 +87,7 @@ impl Experiment {
         trials: usize,
         progress: &dyn Progress,
     ) -> Result<Simulation> {
-        if !(1..=MAX_TRIALS).contains(&trials.saturating_mul(deltas.len())) {
-            return Err(Error::Invalid(format!(
-                "a simulation runs from 1 to {MAX_TRIALS} trials in all"
-            )));
-        }
-        self.options.check()?;
-        let (mut sizes, mut at_once) = (Vec::new(), rayon::current_num_threads());
-        for &delta in deltas {
-            let design = design(&self.coupling, self.ensemble, self.n, delta, 0)?;
-            at_once = at_once.min(design.require_memory()?);
-            sizes.push(design.layout.m());
-        }
-        let count = trials * deltas.len();
-        progress.begin("trials", count);
-        let run = |job: usize| self.trial(deltas[job / trials], job % trials, progress);
-        let mut outcomes = run_jobs(count, at_once, run)?.into_iter();
-        let points = deltas.iter().zip(sizes).map(|(&delta, m)| {
-            let trials: Vec<_> = outcomes.by_ref().take(trials).collect();
-            let exact = trials
-                .iter()
-                .filter(|trial| trial.mse < 1e-8 * self.prior.variance())
-                .count();
-            Point {
-                delta,
-                m,
-                predicted_mse: None,
-                exact,
-                trials,
-            }
-        });
-        Ok(Simulation {
-            points: points.collect(),
-            no_prediction: None,
-        })
+        Sweep::new(self.clone(), deltas, trials)?.run_trials(progress)
     }
 }
 

@@ -2,6 +2,7 @@ mod demo;
 mod design;
 mod export;
 mod measure;
+mod merge;
 mod potential;
 mod predict;
 mod simulate;
@@ -32,6 +33,8 @@ pub enum Command {
     Solve(solve::Solve),
     /// Run trials on random signals
     Simulate(simulate::Simulate),
+    /// Join the shards of a simulation
+    Merge(merge::Merge),
 }
 
 impl Command {
@@ -46,6 +49,7 @@ impl Command {
             Self::Measure(command) => command.run(seed),
             Self::Solve(command) => command.run(seed),
             Self::Simulate(command) => command.run(seed),
+            Self::Merge(command) => command.run(),
         }
     }
 }

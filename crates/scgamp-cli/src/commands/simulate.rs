@@ -1,4 +1,6 @@
-use scgamp::{Ensemble, Experiment, Result, Status};
+use std::path::PathBuf;
+
+use scgamp::{Ensemble, Experiment, Result, Shard, Simulation, Status, Sweep};
 
 use crate::arguments::{Assumed, DesignChoice, Iteration, MODELS, Model};
 use crate::bar::Bar;
@@ -24,6 +26,12 @@ pub struct Simulate {
     /// Trials at each delta
     #[arg(long, default_value_t = 10)]
     trials: usize,
+    /// Run only share I of K, such as 2/3; `merge` joins the JSON of all K
+    #[arg(long, value_name = "I/K")]
+    shard: Option<Shard>,
+    /// Save each trial to this file as it ends, and resume from the trials already there
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
     #[command(flatten)]
     assumed: Assumed,
     #[command(flatten)]
@@ -53,9 +61,22 @@ impl Simulate {
             options: self.iteration.options(seed)?,
             seed,
         };
-        let simulation = experiment.simulate(&deltas, self.trials, &Bar::new("simulating"))?;
-        self.files.write(|| experiment.figure(&simulation))?;
-        let rows = simulation.points.iter().map(|point| {
+        let simulation = Sweep::new(experiment, &deltas, self.trials)?
+            .shard(self.shard)
+            .checkpoint(self.checkpoint.as_deref())?
+            .simulate(&Bar::new("simulating"))?;
+        report(&simulation, &self.files)
+    }
+}
+
+/// Draws a simulation if that was asked for, and lays out its table.
+pub fn report(simulation: &Simulation, files: &PlotFiles) -> Result<Report> {
+    files.write(|| simulation.figure())?;
+    let rows = simulation
+        .points
+        .iter()
+        .filter(|point| !point.trials.is_empty())
+        .map(|point| {
             let converged = point
                 .trials
                 .iter()
@@ -71,22 +92,24 @@ impl Simulate {
                 format!("{:.0}", point.mean(|trial| trial.iterations as f64)),
             ]
         });
-        let mut text = table(
-            [
-                "delta",
-                "m",
-                "exact",
-                "converged",
-                "mean mse",
-                "estimated",
-                "predicted",
-                "iterations",
-            ],
-            rows,
-        );
-        if let Some(cause) = &simulation.no_prediction {
-            text += &format!("\nNo prediction: {cause}.");
-        }
-        Ok(Report::new(&simulation, text))
+    let mut text = table(
+        [
+            "delta",
+            "m",
+            "exact",
+            "converged",
+            "mean mse",
+            "estimated",
+            "predicted",
+            "iterations",
+        ],
+        rows,
+    );
+    if let Some(cause) = &simulation.no_prediction {
+        text += &format!("\nNo prediction: {cause}.");
     }
+    if let Some(shard) = simulation.shard {
+        text += &format!("\nThis is shard {shard}. `merge` joins the shards' --json output.");
+    }
+    Ok(Report::new(simulation, text))
 }

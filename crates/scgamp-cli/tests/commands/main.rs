@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod main_job;
+mod sweeps;
 mod theory;
 
 use std::path::PathBuf;
@@ -22,13 +23,16 @@ impl Folder {
         self.0.path().join(name)
     }
 
-    fn run(&self, arguments: &str) -> Output {
+    fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_scgamp"));
         command
             .args(arguments.split_whitespace())
-            .current_dir(self.0.path())
-            .output()
-            .unwrap()
+            .current_dir(self.0.path());
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
     }
 
     /// The JSON of a command that must succeed.

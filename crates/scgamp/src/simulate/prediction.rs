@@ -5,24 +5,20 @@ use std::ops::ControlFlow;
 use amp::Gamp;
 use rayon::prelude::*;
 use sc_design::Coupling;
-use scgamp_plot::{Figure, Series};
 use se::Theory;
 
-use super::{Point, Simulation};
-use crate::curves::{Curves, error_panel, gamp_name, model_caption};
+use super::Simulation;
 use crate::progress::poll;
 use crate::{Error, Experiment, Instance, Predictor, Progress, Result};
 
 impl Experiment {
-    /// Runs `trials` trials at each δ, and predicts their error by state evolution.
-    pub fn simulate(
+    /// Fills in each point's prediction, or says why there is none.
+    pub(super) fn add_prediction(
         &self,
-        deltas: &[f64],
-        trials: usize,
+        mut simulation: Simulation,
         progress: &dyn Progress,
     ) -> Result<Simulation> {
-        let mut simulation = self.run_trials(deltas, trials, progress)?;
-        progress.begin("state evolution", deltas.len());
+        progress.begin("state evolution", simulation.points.len());
         let predicted = self.theory().and_then(|theory| {
             simulation
                 .points
@@ -40,7 +36,7 @@ impl Experiment {
         Ok(simulation)
     }
 
-    fn theory(&self) -> Result<Theory> {
+    pub(super) fn theory(&self) -> Result<Theory> {
         Ok(Theory::new(self.prior.clone(), self.channel.clone())?)
     }
 
@@ -75,6 +71,7 @@ impl Experiment {
             x,
             y,
             options,
+            ..
         } = self.draw(delta, index)?;
         let (field, blocks) = (self.prior.field(), operator.layout().columns());
         let (x, mut trace) = (operator.to_block_order(&x, field), Vec::new());
@@ -93,67 +90,5 @@ impl Experiment {
             },
         )?;
         Ok(trace)
-    }
-
-    /// The trials of a simulation, drawn over state evolution.
-    pub fn figure(&self, simulation: &Simulation) -> Result<Figure> {
-        let (theory, points) = (self.theory()?, &simulation.points);
-        let deltas = || points.iter().map(|point| point.delta);
-        let (low, high) = (
-            deltas().fold(f64::MAX, f64::min),
-            deltas().fold(0.0, f64::max),
-        );
-        let margin = if low < high {
-            0.03 * (high - low)
-        } else {
-            0.3 * low
-        };
-        let curves = Curves {
-            theory: &theory,
-            range: ((low - margin).max(0.5 * low), high + margin),
-            mse_floor: 0.0,
-        };
-        let name = format!("{}, state evolution", gamp_name(&self.coupling));
-        let has_curve = self.predictor(&theory, &self.coupling).is_bayes()
-            && self.options.max_iterations.is_none();
-        let lines = if has_curve {
-            vec![(&*name, curves.gamp(&self.coupling)?)]
-        } else {
-            Vec::new()
-        };
-        let mut panel = error_panel(lines, curves.mmse()?);
-        if !has_curve && simulation.no_prediction.is_none() {
-            let predicted = points
-                .iter()
-                .filter_map(|point| Some((point.delta, point.predicted_mse?)));
-            panel = panel.series(Series::markers(name, predicted).solid().hollow().colour(0));
-        }
-        let each = points
-            .iter()
-            .flat_map(|point| point.trials.iter().map(|trial| (point.delta, trial.mse)));
-        let panel = panel
-            .series(Series::markers("Single trials", each).faint().colour(1))
-            .series(simulation.series("Mean of trials").colour(1));
-        Ok(Figure::new(panel).caption(format!(
-            "{} n = {}, {} ensemble. Bars show one standard deviation, within the range of the trials.",
-            model_caption(&theory, 0.0),
-            self.n,
-            self.ensemble
-        )))
-    }
-}
-
-impl Simulation {
-    /// The mean MSE at each δ, with a bar of one standard deviation that ends where the trials do.
-    pub fn series(&self, name: &str) -> Series {
-        let bar = |point: &Point| {
-            let errors = || point.trials.iter().map(|trial| trial.mse);
-            let mean = point.mean(|trial| trial.mse);
-            let deviation = point.mean(|trial| (trial.mse - mean).powi(2)).sqrt();
-            let low = errors().fold(mean, f64::min).max(mean - deviation);
-            let high = errors().fold(mean, f64::max).min(mean + deviation);
-            (point.delta, mean, low, high)
-        };
-        Series::error_bars(name, self.points.iter().map(bar))
     }
 }

@@ -1,0 +1,121 @@
+//! A record of an experiment, so that trials of different ones are never mixed.
+
+use std::fmt::Debug;
+
+use amp::Options;
+use glm_core::Spec;
+use sc_design::Coupling;
+use serde::{Deserialize, Serialize};
+
+use crate::design_file::Run;
+use crate::{Experiment, Result};
+
+/// Everything that fixes a trial's outcome, apart from its m and its index.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    version: String,
+    pub(super) prior: String,
+    pub(super) channel: String,
+    assumed_prior: String,
+    assumed_channel: String,
+    pub(super) variance: f64,
+    pub(super) ensemble: String,
+    pub(super) n: usize,
+    seed: u64,
+    max_iterations: Option<usize>,
+    tolerance: f64,
+    plain: bool,
+    design: Blocks,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Blocks {
+    base_matrix: Vec<Run>,
+    /// The shares of the row blocks and of the column blocks, unless they are equal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shares: Option<[Vec<f64>; 2]>,
+}
+
+/// A model's spec, or for want of one its fields.
+fn describe(spec: Spec, model: &dyn Debug) -> String {
+    match spec.name() {
+        "custom" => format!("{model:?}"),
+        _ => spec.to_string(),
+    }
+}
+
+impl Setup {
+    pub(super) fn of(experiment: &Experiment) -> Self {
+        // No `..`, so that a new field cannot be left out of the record.
+        let Experiment {
+            prior,
+            channel,
+            estimator,
+            coupling,
+            ensemble,
+            n,
+            options,
+            seed,
+        } = experiment;
+        let Options {
+            max_iterations,
+            tolerance,
+            plain,
+            seed: _,
+        } = *options;
+        let (input, output) = (&estimator.input, &estimator.output);
+        let is_even = *coupling == coupling.base().clone().into();
+        let shares = [coupling.row_shares(), coupling.column_shares()];
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            prior: describe(prior.spec(), prior),
+            channel: describe(channel.spec(), channel),
+            assumed_prior: match input.prior() {
+                Some(prior) => describe(prior.spec(), prior),
+                None => format!("{input:?}"),
+            },
+            assumed_channel: match output.channel() {
+                Some(channel) => describe(channel.spec(), channel),
+                None => format!("{output:?}"),
+            },
+            variance: prior.variance(),
+            ensemble: ensemble.to_string(),
+            n: *n,
+            seed: *seed,
+            max_iterations,
+            tolerance,
+            plain,
+            design: Blocks {
+                base_matrix: Run::of(coupling.base()),
+                shares: (!is_even).then(|| shares.map(<[f64]>::to_vec)),
+            },
+        }
+    }
+
+    pub(super) fn coupling(&self) -> Result<Coupling> {
+        let base = Run::join(&self.design.base_matrix)?;
+        Ok(match &self.design.shares {
+            Some([rows, columns]) => Coupling::new(base, rows, columns)?,
+            None => base.into(),
+        })
+    }
+
+    pub(super) fn runs_bayes_to_its_end(&self) -> bool {
+        self.assumed_prior == self.prior
+            && self.assumed_channel == self.channel
+            && self.max_iterations.is_none()
+    }
+
+    /// The first way in which this differs from `other`, in words.
+    pub(super) fn difference(&self, other: &Self) -> Option<String> {
+        let [own, other] = [self, other].map(|setup| serde_json::json!(setup));
+        let (key, value) = own
+            .as_object()?
+            .iter()
+            .find(|(key, value)| other[key] != **value)?;
+        Some(match value.is_object() {
+            true => format!("its {key} differs"),
+            false => format!("its {key} is {value}, not {}", other[key]),
+        })
+    }
+}
