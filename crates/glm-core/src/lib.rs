@@ -20,6 +20,7 @@ mod channel;
 pub mod channels;
 mod error;
 mod estimator;
+mod fold;
 mod prior;
 pub mod priors;
 pub mod simd;

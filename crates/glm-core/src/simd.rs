@@ -89,6 +89,23 @@ pub fn map_radial(
     (first, second): (&mut [f64], &mut [f64]),
     kernel: impl Fn(f64, f64, f64) -> (f64, f64) + Copy,
 ) {
+    on_moduli(
+        (a, b),
+        level,
+        (first, second),
+        #[inline(always)]
+        move |inputs, level, outputs| map_entries(inputs, level, outputs, kernel),
+    );
+}
+
+/// [`map_radial`] for a kernel that takes many entries at a time.
+#[inline(always)]
+pub(crate) fn on_moduli(
+    (a, b): (&[f64], &[f64]),
+    level: Level<'_>,
+    (first, second): (&mut [f64], &mut [f64]),
+    kernel: impl Fn((&[f64], &[f64]), Level<'_>, (&mut [f64], &mut [f64])),
+) {
     const CHUNK: usize = 128;
     let (mut sizes, mut values) = ([0.0; CHUNK], [0.0; CHUNK]);
     let chunks = a
@@ -108,11 +125,10 @@ pub fn map_radial(
             },
         );
         let outputs = (&mut values[..], &mut second[range.clone()]);
-        map_entries(
-            (&sizes, &b[range.clone()]),
+        kernel(
+            (&sizes[..a.len()], &b[range.clone()]),
             level.slice(range),
             outputs,
-            kernel,
         );
         dispatch(
             #[inline(always)]

@@ -117,12 +117,20 @@ pub fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
     top + terms.map(|term| exp(term - top)).sum::<f64>().ln()
 }
 
+/// `a`·exp(`log_ratio`) and `b`, both divided by the larger of the two exponentials.
+#[inline(always)]
+pub(crate) fn rescaled(log_ratio: f64, a: f64, b: f64) -> (f64, f64) {
+    let small = exp(-log_ratio.abs());
+    (
+        if log_ratio < 0.0 { a * small } else { a },
+        if log_ratio < 0.0 { b } else { b * small },
+    )
+}
+
 /// The shares of `a`·exp(`log_ratio`) and `b` in their sum, each to full relative accuracy.
 #[inline(always)]
 pub fn shares(log_ratio: f64, a: f64, b: f64) -> (f64, f64) {
-    let small = exp(-log_ratio.abs());
-    let a = if log_ratio < 0.0 { a * small } else { a };
-    let b = if log_ratio < 0.0 { b } else { b * small };
+    let (a, b) = rescaled(log_ratio, a, b);
     let inverse = (a + b).recip();
     (a * inverse, b * inverse)
 }

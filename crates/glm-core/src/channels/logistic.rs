@@ -3,7 +3,8 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use rand::{Rng, RngExt};
 
 use crate::error::{require, require_finite};
-use crate::simd::{dispatch, map_entries};
+use crate::fold::Fold;
+use crate::simd::dispatch;
 use crate::special::{erfcx, exp, larger};
 use crate::{Channel, Level, Outputs, Result, Score, Spec};
 
@@ -55,48 +56,69 @@ impl Logistic {
         require(gain > 0.0, || format!("gain must be above 0, not {gain}"))?;
         require_finite("gain", gain).map(|()| Self { gain })
     }
+}
 
-    /// The evidence as a factor and an exponent, then s and the slope.
-    ///
-    /// On each side of 0 the sigmoid is a power series in exp(−|t|), whose terms have Gaussian
-    /// means in closed form. So the accuracy is the same at every τ, and far into the tails.
+/// On each side of 0 the sigmoid is a power series in exp(−|t|), whose terms have Gaussian means in
+/// closed form. So the accuracy is the same at every τ, and far into the tails.
+///
+/// The state is y, the mean of t = gain·y·z, the evidence's exponent, and then its factor and two
+/// derivatives.
+impl Fold<6> for Logistic {
+    type Step = (f64, f64);
+
     #[inline(always)]
-    fn expand(self, p: f64, y: f64, tau: f64) -> [f64; 4] {
+    fn steps(self) -> impl Iterator<Item = (f64, f64)> {
+        (0..).map(f64::from).zip(SERIES)
+    }
+
+    #[inline(always)]
+    fn start(self, p: f64, y: f64, tau: f64) -> [f64; 6] {
         let (mean, variance) = (self.gain * y * p, self.gain * self.gain * tau);
         let top = larger(
             moment(0.0, mean, variance).1,
             moment(1.0, -mean, variance).1,
         );
-        let mut terms = [[0.0; TERMS]; 3];
-        for (index, coefficient) in SERIES.into_iter().enumerate() {
-            let (k, next) = (f64::from(index as i32), f64::from(index as i32 + 1));
-            let ((above, above_exponent), (below, below_exponent)) =
-                (moment(k, mean, variance), moment(next, -mean, variance));
-            let above = coefficient * above * exp(above_exponent - top);
-            let below = coefficient * below * exp(below_exponent - top);
-            terms[0][index] = below + above;
-            terms[1][index] = next * below - k * above;
-            terms[2][index] = next * next * below + k * k * above;
-        }
-        let [total, first, second] = terms.map(|terms| terms.iter().sum::<f64>());
-        let (first, second) = (first / total, second / total);
-        // The sigmoid is log-concave, which bounds the slope where rounding would not.
-        let slope = larger(first * first - second, 0.0).min(variance.recip());
+        [y, mean, top, 0.0, 0.0, 0.0]
+    }
+
+    #[inline(always)]
+    fn advance(
+        self,
+        [y, mean, top, total, first, second]: [f64; 6],
+        (k, coefficient): (f64, f64),
+        tau: f64,
+    ) -> [f64; 6] {
+        let (next, variance) = (k + 1.0, self.gain * self.gain * tau);
+        let ((above, above_exponent), (below, below_exponent)) =
+            (moment(k, mean, variance), moment(next, -mean, variance));
+        let above = coefficient * above * exp(above_exponent - top);
+        let below = coefficient * below * exp(below_exponent - top);
         [
-            total,
+            y,
+            mean,
             top,
-            self.gain * y * first,
-            self.gain * self.gain * slope,
+            total + (below + above),
+            first + (next * below - k * above),
+            second + (next * next * below + k * k * above),
         ]
+    }
+
+    #[inline(always)]
+    fn finish(self, [y, _, _, total, first, second]: [f64; 6], tau: f64) -> (f64, f64) {
+        let (first, second) = (first / total, second / total);
+        let slope = self.gain * self.gain * larger(first * first - second, 0.0);
+        // The sigmoid is log-concave, which bounds the slope where rounding would not.
+        (self.gain * y * first, slope.min(tau.recip()))
     }
 }
 
 impl Channel for Logistic {
     fn score(&self, p: f64, y: f64, tau: f64) -> Score {
-        let [factor, exponent, s, slope] = dispatch(
+        let state @ [_, _, exponent, factor, ..] = dispatch(
             #[inline(always)]
-            || self.expand(p, y, tau),
+            || self.fold_one(p, y, tau),
         );
+        let (s, slope) = self.finish(state, tau);
         Score {
             log_evidence: factor.ln() + exponent,
             s,
@@ -112,17 +134,7 @@ impl Channel for Logistic {
         s: &mut [f64],
         slope: &mut [f64],
     ) -> Result<()> {
-        let channel = *self;
-        map_entries(
-            (p, y),
-            tau,
-            (s, slope),
-            #[inline(always)]
-            move |p, y, tau| {
-                let [_, _, s, slope] = channel.expand(p, y, tau);
-                (s, slope)
-            },
-        );
+        self.fold_entries((p, y), tau, (s, slope));
         Ok(())
     }
 

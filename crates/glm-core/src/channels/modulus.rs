@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::{Noise, quartic};
+use super::Noise;
+use super::quartic::Quartic;
 use crate::bessel::phase;
-use crate::simd::{dispatch, map_radial};
+use crate::fold::Fold;
+use crate::simd::{dispatch, map_radial, on_moduli};
 use crate::{Channel, Field, Level, Outputs, Result, Score, Spec};
 
 /// s and the slope when a circular Gaussian about `p` ≥ 0 is known to have modulus `size`.
@@ -44,7 +46,7 @@ impl Channel for Modulus {
             #[inline(always)]
             || {
                 if self.needs_quadrature() {
-                    return quartic::radial_score(p.abs(), y, tau, self.noise.variance);
+                    return Quartic::<true>::new(self.noise.variance).score(p.abs(), y, tau);
                 }
                 let (size, variance) = (
                     if self.is_squared { y.sqrt() } else { y },
@@ -81,9 +83,9 @@ impl Channel for Modulus {
     ) -> Result<()> {
         let (noise, is_squared) = (self.noise.variance, self.is_squared);
         if self.needs_quadrature() {
-            map_radial((p, y), tau, (s, slope), |p, y, tau| {
-                let score = self.score(p, y, tau);
-                (score.s, score.slope)
+            let quartic = Quartic::<true>::new(noise);
+            on_moduli((p, y), tau, (s, slope), |inputs, tau, outputs| {
+                quartic.fold_entries(inputs, tau, outputs)
             });
         } else {
             map_radial(

@@ -2,9 +2,11 @@ use std::sync::Arc;
 
 use rand::Rng;
 
+use super::Noise;
 use super::magnitude::{folded, log_folded_density};
 use super::modulus::Modulus;
-use super::{Noise, quartic};
+use super::quartic::Quartic;
+use crate::fold::Fold;
 use crate::simd::{dispatch, map_entries};
 use crate::{Channel, Level, Outputs, Result, Score, Spec};
 
@@ -27,7 +29,7 @@ impl Channel for PhaseRetrieval {
             #[inline(always)]
             || {
                 if !self.noise.is_absent() {
-                    return quartic::score(p, y, tau, self.noise.variance);
+                    return Quartic::<false>::new(self.noise.variance).score(p, y, tau);
                 }
                 let (s, slope) = folded(p, y.sqrt(), tau);
                 // The density of z² has an integrable pole at 0.
@@ -59,7 +61,7 @@ impl Channel for PhaseRetrieval {
                 |p, y, tau| folded(p, y.sqrt(), tau),
             );
         } else {
-            quartic::scores((p, y), tau, self.noise.variance, (s, slope));
+            Quartic::<false>::new(self.noise.variance).fold_entries((p, y), tau, (s, slope));
         }
         Ok(())
     }

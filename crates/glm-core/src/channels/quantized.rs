@@ -108,24 +108,28 @@ impl Quantized {
         &self.edges[1..self.edges.len() - 1]
     }
 
-    /// The bin, s and the slope.
+    /// The edges of bin `y`.
     #[inline(always)]
-    fn bin(&self, p: f64, y: f64, tau: f64) -> (Bin, f64, f64) {
-        let (index, root) = (
-            (y as usize).min(self.edges.len() - 2),
-            (tau + self.noise.variance).sqrt().recip(),
-        );
-        let bin = Bin::new(self.edges[index], self.edges[index + 1], p, root);
-        let (s, slope) = (bin.side * bin.mean * root, bin.narrowing * root * root);
-        (bin, s, slope)
+    fn bounds(&self, y: f64) -> (f64, f64) {
+        let index = (y as usize).min(self.edges.len() - 2);
+        (self.edges[index], self.edges[index + 1])
     }
+}
+
+/// The bin, s and the slope.
+#[inline(always)]
+fn bin((low, high): (f64, f64), p: f64, variance: f64) -> (Bin, f64, f64) {
+    let root = variance.sqrt().recip();
+    let bin = Bin::new(low, high, p, root);
+    let (s, slope) = (bin.side * bin.mean * root, bin.narrowing * root * root);
+    (bin, s, slope)
 }
 
 impl Channel for Quantized {
     fn score(&self, p: f64, y: f64, tau: f64) -> Score {
         let (bin, s, slope) = dispatch(
             #[inline(always)]
-            || self.bin(p, y, tau),
+            || bin(self.bounds(y), p, tau + self.noise.variance),
         );
         Score {
             log_evidence: bin.log_mass(),
@@ -142,13 +146,20 @@ impl Channel for Quantized {
         s: &mut [f64],
         slope: &mut [f64],
     ) -> Result<()> {
+        // The edges are looked up first, since a lookup would keep the kernel from vectorising.
+        let from_p = |(&p, &y)| {
+            let (low, high) = self.bounds(y);
+            (low - p, high - p)
+        };
+        let (lows, highs): (Vec<f64>, Vec<f64>) = p.iter().zip(y).map(from_p).unzip();
+        let noise = self.noise.variance;
         map_entries(
-            (p, y),
+            (&lows, &highs),
             tau,
             (s, slope),
             #[inline(always)]
-            |p, y, tau| {
-                let (_, s, slope) = self.bin(p, y, tau);
+            move |low, high, tau| {
+                let (_, s, slope) = bin((low, high), 0.0, tau + noise);
                 (s, slope)
             },
         );

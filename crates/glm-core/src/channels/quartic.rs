@@ -8,20 +8,18 @@
 use std::f64::consts::TAU;
 use std::sync::LazyLock;
 
+use crate::Score;
 use crate::bessel::phase;
-use crate::simd::dispatch;
+use crate::fold::Fold;
 use crate::special::{exp, larger};
-use crate::{Level, Score};
 
 const NODES: usize = 32;
 /// The grid ends where the log-posterior has dropped by this much.
 const DROP: f64 = 26.0;
-/// Entries worked on side by side, so that the root finding vectorises too.
-const LANES: usize = 8;
 
 /// In units where the noise has variance 1, the log-posterior is hz − (z² − b)²/2, plus a constant.
 /// At an offset d from the mode it has dropped by d²·(curvature + 2·mode·d + d²/2).
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Grid {
     p: f64,
     y: f64,
@@ -50,7 +48,7 @@ fn cube_root_above(x: f64) -> f64 {
 /// those of the likelihood's derivatives do not.
 #[inline(always)]
 fn barely_narrows(kept: f64, precision: f64) -> bool {
-    (kept - 1.0).abs() < 0.01 && precision > 100.0
+    ((kept - 1.0).abs() < 0.01) & (precision > 100.0)
 }
 
 impl Grid {
@@ -92,99 +90,200 @@ impl Grid {
         d * d * d.mul_add(d.mul_add(0.5, 2.0 * self.mode), self.curvature)
     }
 
-    /// The total weight, s and the slope.
+    /// The grid with the sums that a rule has made so far.
     #[inline(always)]
-    fn integrate(&self) -> (f64, f64, f64) {
-        const WIDTH: usize = 4;
-        let Self {
-            p,
-            y,
-            precision,
-            mode,
-            ..
-        } = *self;
-        let misfit = y - mode * mode;
-        let pull = 2.0 * mode * misfit;
-        let mut sums = [[0.0; WIDTH]; 6];
-        for group in 0..NODES / WIDTH {
-            #[expect(clippy::needless_range_loop, reason = "one lane of six arrays")]
-            for lane in 0..WIDTH {
-                let d = ((group * WIDTH + lane) as f64 + 0.5).mul_add(self.step, self.first);
-                let z = mode + d;
-                let near = exp(-self.drop(d));
-                let far = near * exp(-2.0 * p * precision * z);
-                let (mirrored, residual) = (-mode - z, misfit - d * (mode + z));
-                // The likelihood's own derivative at z and at −z, less its value at the mode.
-                let (here, there) = (2.0 * z * residual - pull, -2.0 * z * residual - pull);
-                sums[0][lane] += near + far;
-                sums[1][lane] += near * d + far * mirrored;
-                sums[2][lane] += near * d * d + far * mirrored * mirrored;
-                sums[3][lane] += near * here + far * there;
-                sums[4][lane] += near * here * here + far * there * there;
-                sums[5][lane] += (near + far) * (4.0 * z * z - 2.0 * residual);
-            }
+    fn pack(self, [a, b, c, d, e, f]: [f64; 6]) -> State {
+        [
+            self.p,
+            self.y,
+            self.precision,
+            self.mode,
+            self.curvature,
+            self.first,
+            self.step,
+            a,
+            b,
+            c,
+            d,
+            e,
+            f,
+        ]
+    }
+
+    #[inline(always)]
+    fn unpack(
+        [p, y, precision, mode, curvature, first, step, sums @ ..]: State,
+    ) -> (Self, [f64; 6]) {
+        (
+            Self {
+                p,
+                y,
+                precision,
+                mode,
+                curvature,
+                first,
+                step,
+            },
+            sums,
+        )
+    }
+
+    #[inline(always)]
+    fn misfit(&self) -> f64 {
+        self.y - self.mode * self.mode
+    }
+}
+
+type State = [f64; 13];
+
+/// The score of a real z, or of a complex one for p on the real axis.
+///
+/// A complex z's modulus has the real posterior at τ/2, times a slowly varying factor from the
+/// phase. That factor is odd, so the grid cannot join its mirror image, and the rule is
+/// Gauss–Legendre.
+#[derive(Clone, Copy)]
+pub(super) struct Quartic<const COMPLEX: bool> {
+    /// The reciprocals of the units of y and z.
+    per_y: f64,
+    per_z: f64,
+}
+
+impl<const COMPLEX: bool> Quartic<COMPLEX> {
+    const PARTS: f64 = if COMPLEX { 2.0 } else { 1.0 };
+
+    pub fn new(noise_var: f64) -> Self {
+        let per_y = noise_var.sqrt().recip();
+        Self {
+            per_y,
+            per_z: per_y.sqrt(),
         }
-        let total = |k: usize| (sums[k][0] + sums[k][1]) + (sums[k][2] + sums[k][3]);
-        let inverse = total(0).recip();
-        let (shift, extra_pull) = (total(1) * inverse, total(3) * inverse);
-        let kept = precision * (total(2) * inverse - shift * shift);
-        let (s, slope) = if barely_narrows(kept, precision) {
-            let spread = total(4) * inverse - extra_pull * extra_pull;
-            (pull + extra_pull, total(5) * inverse - spread)
+    }
+
+    /// The score of one measurement.
+    #[inline(always)]
+    pub fn score(self, p: f64, y: f64, tau: f64) -> Score {
+        let state = self.fold_one(p, y, tau);
+        let ((grid, [weight, ..]), (s, slope)) = (Grid::unpack(state), self.finish(state, tau));
+        let peak =
+            -0.5 * ((grid.mode - grid.p.abs()).powi(2) * grid.precision + grid.misfit().powi(2));
+        let prior_density = if COMPLEX {
+            grid.precision
         } else {
-            ((mode - p + shift) * precision, (1.0 - kept) * precision)
+            (grid.precision / TAU).sqrt()
         };
-        (total(0), s, slope)
+        Score {
+            log_evidence: peak
+                + (weight * grid.step * prior_density * self.per_y / TAU.sqrt()).ln(),
+            s,
+            slope,
+        }
     }
 }
 
-/// The score of one measurement.
+/// At offset `d` from the mode: the weight, and its products with z − mode and its square, with
+/// the likelihood's derivative less that at the mode and its square, and with its curvature.
 #[inline(always)]
-pub(super) fn score(p: f64, y: f64, tau: f64, noise_var: f64) -> Score {
-    let unit = noise_var.sqrt();
-    let grid = Grid::new(p.abs() / unit.sqrt(), y / unit, unit / tau);
-    let (weight, s, slope) = grid.integrate();
-    let (offset, misfit) = (grid.mode - grid.p, grid.y - grid.mode * grid.mode);
-    let peak = -0.5 * (offset * offset * grid.precision + misfit * misfit);
-    Score {
-        log_evidence: peak + (weight * grid.step * grid.precision.sqrt() / (TAU * unit)).ln(),
-        s: s / unit.sqrt().copysign(p),
-        slope: slope / unit,
-    }
+fn real_terms(grid: Grid, d: f64) -> [f64; 6] {
+    let (mode, z, pull) = (grid.mode, grid.mode + d, 2.0 * grid.mode * grid.misfit());
+    let near = exp(-grid.drop(d));
+    let far = near * exp(-2.0 * grid.p.abs() * grid.precision * z);
+    let (mirrored, residual) = (-mode - z, grid.misfit() - d * (mode + z));
+    let (here, there) = (2.0 * z * residual - pull, -2.0 * z * residual - pull);
+    [
+        near + far,
+        near * d + far * mirrored,
+        near * d * d + far * mirrored * mirrored,
+        near * here + far * there,
+        near * here * here + far * there * there,
+        (near + far) * (4.0 * z * z - 2.0 * residual),
+    ]
 }
 
-/// s and the slope of many measurements.
-pub(super) fn scores(
-    (p, y): (&[f64], &[f64]),
-    tau: Level<'_>,
-    noise_var: f64,
-    (s, slope): (&mut [f64], &mut [f64]),
-) {
-    let (per_y, per_z) = (noise_var.sqrt().recip(), noise_var.sqrt().sqrt().recip());
-    dispatch(
-        #[inline(always)]
-        || {
-            for start in (0..p.len()).step_by(LANES) {
-                let mut inputs = [[0.0; LANES]; 3];
-                #[expect(clippy::needless_range_loop, reason = "one lane of three arrays")]
-                for lane in 0..LANES {
-                    let index = (start + lane).min(p.len() - 1);
-                    inputs[0][lane] = p[index].abs() * per_z;
-                    inputs[1][lane] = y[index] * per_y;
-                    inputs[2][lane] = tau.at(index) * per_y;
-                }
-                let mut grids = [Grid::default(); LANES];
-                for (lane, grid) in grids.iter_mut().enumerate() {
-                    *grid = Grid::new(inputs[0][lane], inputs[1][lane], inputs[2][lane].recip());
-                }
-                for (index, grid) in (start..p.len()).zip(&grids) {
-                    let (_, scaled_s, scaled_slope) = grid.integrate();
-                    s[index] = scaled_s * per_z.copysign(p[index]);
-                    slope[index] = scaled_slope * per_y;
-                }
-            }
-        },
+/// The same for a modulus, averaged over the phase.
+#[inline(always)]
+fn complex_terms(grid: Grid, d: f64) -> [f64; 6] {
+    let (size, residual) = (grid.mode + d, grid.misfit() - d * (2.0 * grid.mode + d));
+    let phase = phase(grid.precision * grid.p.abs() * size);
+    let weight = exp(-grid.drop(d)) * size * phase.mass;
+    // E z given the modulus, as an offset from the mode, and the variance about it.
+    let (offset, spread) = (
+        d - size * phase.shortfall,
+        size * size * phase.shortfall * (1.0 + phase.mean),
     );
+    let pull = size * phase.mean * residual - grid.mode * grid.misfit();
+    [
+        weight,
+        weight * offset,
+        weight * (offset * offset + spread),
+        weight * pull,
+        weight * (pull * pull + spread * residual * residual),
+        weight * (size * size - residual),
+    ]
+}
+
+impl<const COMPLEX: bool> Fold<13> for Quartic<COMPLEX> {
+    /// A node and its weight.
+    type Step = (f64, f64);
+
+    #[inline(always)]
+    fn steps(self) -> impl Iterator<Item = (f64, f64)> {
+        let [nodes, weights] = &*LEGENDRE;
+        (0..NODES).map(|node| {
+            if COMPLEX {
+                (nodes[node], weights[node])
+            } else {
+                (node as f64 + 0.5, 1.0)
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn start(self, p: f64, y: f64, tau: f64) -> State {
+        let grid = Grid::new(
+            p.abs() * self.per_z,
+            y * self.per_y,
+            Self::PARTS / (tau * self.per_y),
+        );
+        Grid {
+            p: p * self.per_z,
+            ..grid
+        }
+        .pack([0.0; 6])
+    }
+
+    #[inline(always)]
+    fn advance(self, state: State, (node, weight): (f64, f64), _: f64) -> State {
+        let (grid, mut sums) = Grid::unpack(state);
+        let d = node.mul_add(grid.step, grid.first);
+        let terms = if COMPLEX {
+            complex_terms(grid, d)
+        } else {
+            real_terms(grid, d)
+        };
+        (0..6).for_each(|index| sums[index] = weight.mul_add(terms[index], sums[index]));
+        grid.pack(sums)
+    }
+
+    #[inline(always)]
+    fn finish(self, state: State, _: f64) -> (f64, f64) {
+        let (grid, [weight, shift, second, pull, pull_squared, curvature]) = Grid::unpack(state);
+        let (inverse, precision) = (weight.recip(), grid.precision / Self::PARTS);
+        let (shift, pull) = (shift * inverse, pull * inverse);
+        let kept = precision * (second * inverse - shift * shift);
+        let (s, slope) = if barely_narrows(kept, precision) {
+            let at_mode = 2.0 / Self::PARTS * grid.mode * grid.misfit();
+            (
+                at_mode + pull,
+                curvature * inverse - (pull_squared * inverse - pull * pull),
+            )
+        } else {
+            (
+                (grid.mode - grid.p.abs() + shift) * precision,
+                (1.0 - kept) * precision,
+            )
+        };
+        (s * self.per_z.copysign(grid.p), slope * self.per_y)
+    }
 }
 
 /// The Gauss–Legendre nodes on 0..`NODES`, and their weights.
@@ -209,51 +308,3 @@ static LEGENDRE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {
     }
     [nodes, weights]
 });
-
-/// The score of one measurement of a complex z, for p ≥ 0 on the real axis.
-///
-/// The modulus has the real posterior at τ/2, times a slowly varying factor from the phase. That
-/// factor is odd, so the grid cannot join its mirror image, and the rule is Gauss–Legendre.
-#[inline(always)]
-pub(super) fn radial_score(p: f64, y: f64, tau: f64, noise_var: f64) -> Score {
-    let unit = noise_var.sqrt();
-    let grid = Grid::new(p / unit.sqrt(), y / unit, 2.0 * unit / tau);
-    let Grid { p, y, mode, .. } = grid;
-    let (precision, misfit, [nodes, weights]) = (unit / tau, y - mode * mode, &*LEGENDRE);
-    let mut terms = [[0.0; NODES]; 6];
-    for node in 0..NODES {
-        let d = nodes[node].mul_add(grid.step, grid.first);
-        let (size, residual) = (mode + d, misfit - d * (2.0 * mode + d));
-        let phase = phase(2.0 * precision * p * size);
-        let weight = weights[node] * exp(-grid.drop(d)) * size * phase.mass;
-        // E z given the modulus, as an offset from the mode, and the variance about it.
-        let (offset, spread) = (
-            d - size * phase.shortfall,
-            size * size * phase.shortfall * (1.0 + phase.mean),
-        );
-        let pull = size * phase.mean * residual - mode * misfit;
-        terms[0][node] = weight;
-        terms[1][node] = weight * offset;
-        terms[2][node] = weight * (offset * offset + spread);
-        terms[3][node] = weight * pull;
-        terms[4][node] = weight * (pull * pull + spread * residual * residual);
-        terms[5][node] = weight * (size * size - residual);
-    }
-    let totals = terms.map(|terms| terms.iter().sum::<f64>());
-    let [_, shift, second, pull, pull_squared, curvature] = totals.map(|total| total / totals[0]);
-    let kept = precision * (second - shift * shift);
-    let (s, slope) = if barely_narrows(kept, precision) {
-        (
-            mode * misfit + pull,
-            curvature - (pull_squared - pull * pull),
-        )
-    } else {
-        ((mode - p + shift) * precision, (1.0 - kept) * precision)
-    };
-    let peak = -precision * (mode - p).powi(2) - 0.5 * misfit * misfit;
-    Score {
-        log_evidence: peak + (2.0 * precision * totals[0] * grid.step / (TAU.sqrt() * unit)).ln(),
-        s: s / unit.sqrt(),
-        slope: slope / unit,
-    }
-}

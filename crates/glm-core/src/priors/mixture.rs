@@ -2,8 +2,9 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use crate::error::{require, require_finite, require_non_negative};
+use crate::fold::Fold;
 use crate::simd::map_entries;
-use crate::special::{exp, larger, log_normal_density, log_sum_exp, shares};
+use crate::special::{larger, log_normal_density, log_sum_exp, rescaled};
 use crate::{Component, Level, Posterior, Prior, Result, Spec};
 
 /// A mixture of Gaussians and atoms: P(x) = Σ wₖ·N(x; μₖ, vₖ), where vₖ may be 0.
@@ -49,47 +50,72 @@ fn tilt(component: Component, centre: f64, r: f64, f: f64) -> Tilted {
     }
 }
 
-/// The mean and variance, then the total mass as a factor and an exponent.
+/// Two tilted parts as one, with one exponential. A tiny variance keeps its relative accuracy.
 #[inline(always)]
-fn combine(components: &[Component], centre: f64, r: f64, f: f64) -> [f64; 4] {
-    let (mut top, mut origin) = (f64::MIN, 0.0);
-    for &component in components {
-        let part = tilt(component, centre, r, f);
-        origin = if part.exponent > top {
-            part.mean
+fn merge(a: Tilted, b: Tilted) -> Tilted {
+    let (mass_a, mass_b) = rescaled(a.exponent - b.exponent, a.factor, b.factor);
+    let (factor, gap) = (mass_a + mass_b, a.mean - b.mean);
+    let (share_a, share_b) = (mass_a * factor.recip(), mass_b * factor.recip());
+    let spread = (share_b * gap).mul_add(gap, a.variance);
+    Tilted {
+        exponent: larger(a.exponent, b.exponent),
+        factor,
+        mean: if share_a > 0.5 {
+            (-share_b).mul_add(gap, a.mean)
         } else {
-            origin
-        };
-        top = larger(part.exponent, top);
+            share_a.mul_add(gap, b.mean)
+        },
+        variance: share_a.mul_add(spread, share_b * b.variance),
     }
-    // Moments about the leading component keep a tiny variance accurate.
-    let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
-    for &component in components {
-        let part = tilt(component, centre, r, f);
-        let (mass, offset) = (part.factor * exp(part.exponent - top), part.mean - origin);
-        total += mass;
-        first = mass.mul_add(offset, first);
-        second = mass.mul_add(offset.mul_add(offset, part.variance), second);
-    }
-    let inverse = total.recip();
-    let shift = first * inverse;
-    let variance = larger(second * inverse - shift * shift, 0.0);
-    [origin + shift, variance, total, top]
 }
 
-/// [`combine`] for two components, with one exponential.
-#[inline(always)]
-fn combine_pair([a, b]: [Component; 2], centre: f64, r: f64, f: f64) -> (f64, f64) {
-    let (a, b) = (tilt(a, centre, r, f), tilt(b, centre, r, f));
-    let (share_a, share_b) = shares(a.exponent - b.exponent, a.factor, b.factor);
-    let gap = a.mean - b.mean;
-    let mean = if share_a > 0.5 {
-        (-share_b).mul_add(gap, a.mean)
-    } else {
-        share_a.mul_add(gap, b.mean)
-    };
-    let spread = (share_b * gap).mul_add(gap, a.variance);
-    (mean, share_a.mul_add(spread, share_b * b.variance))
+/// Merges the components one by one. The state is r, then the fields of a [`Tilted`].
+#[derive(Clone, Copy)]
+struct Merging<'a> {
+    first: Component,
+    others: &'a [Component],
+    centre: f64,
+    least_precision: f64,
+}
+
+impl Fold<5> for Merging<'_> {
+    type Step = Component;
+
+    #[inline(always)]
+    fn steps(self) -> impl Iterator<Item = Component> {
+        self.others.iter().copied()
+    }
+
+    #[inline(always)]
+    fn start(self, r: f64, _: f64, f: f64) -> [f64; 5] {
+        let part = tilt(self.first, self.centre, r, larger(f, self.least_precision));
+        [r, part.exponent, part.factor, part.mean, part.variance]
+    }
+
+    #[inline(always)]
+    fn advance(
+        self,
+        [r, exponent, factor, mean, variance]: [f64; 5],
+        next: Component,
+        f: f64,
+    ) -> [f64; 5] {
+        let f = larger(f, self.least_precision);
+        let both = merge(
+            Tilted {
+                exponent,
+                factor,
+                mean,
+                variance,
+            },
+            tilt(next, self.centre, r, f),
+        );
+        [r, both.exponent, both.factor, both.mean, both.variance]
+    }
+
+    #[inline(always)]
+    fn finish(self, [.., mean, variance]: [f64; 5], _: f64) -> (f64, f64) {
+        (mean, variance)
+    }
 }
 
 impl Mixture {
@@ -140,42 +166,22 @@ impl Mixture {
         Ok(mixture)
     }
 
-    /// A fixed component count lets the compiler unroll the components and vectorise the entries.
-    fn denoise_padded<const K: usize>(
-        &self,
-        r: &[f64],
-        f: Level<'_>,
-        out: (&mut [f64], &mut [f64]),
-    ) {
-        let mut components = [Component {
-            weight: 0.0,
-            ..self.components[0]
-        }; K];
-        components[..self.components.len()].copy_from_slice(&self.components);
-        let (centre, least) = (self.centre, self.least_precision);
-        map_entries(
-            (r, r),
-            f,
-            out,
-            #[inline(always)]
-            move |r, _, f| {
-                let f = larger(f, least);
-                if let [a, b] = components[..] {
-                    return combine_pair([a, b], centre, r, f);
-                }
-                let [mean, variance, ..] = combine(&components, centre, r, f);
-                (mean, variance)
-            },
-        );
+    fn merging(&self) -> Merging<'_> {
+        Merging {
+            first: self.components[0],
+            others: &self.components[1..],
+            centre: self.centre,
+            least_precision: self.least_precision,
+        }
     }
 }
 
 impl Prior for Mixture {
     fn posterior(&self, r: f64, f: f64) -> Posterior {
         let f = f.max(self.least_precision);
-        let [mean, variance, total, top] = crate::simd::dispatch(
+        let [_, top, total, mean, variance] = crate::simd::dispatch(
             #[inline(always)]
-            || combine(&self.components, self.centre, r, f),
+            || self.merging().fold_one(r, r, f),
         );
         Posterior {
             log_partition: total.ln() + top + self.centre * (r - 0.5 * f * self.centre),
@@ -241,22 +247,19 @@ impl Prior for Mixture {
         mean: &mut [f64],
         variance: &mut [f64],
     ) -> Result<()> {
-        let out = (mean, variance);
-        match self.components.len() {
-            1 | 2 => self.denoise_padded::<2>(r, f, out),
-            3 => self.denoise_padded::<3>(r, f, out),
-            4 => self.denoise_padded::<4>(r, f, out),
-            _ => map_entries(
+        let (merging, outputs) = (self.merging(), (mean, variance));
+        match *merging.others {
+            // The commonest priors need no state in memory.
+            [second] => map_entries(
                 (r, r),
                 f,
-                out,
+                outputs,
                 #[inline(always)]
-                |r, _, f| {
-                    let f = larger(f, self.least_precision);
-                    let [mean, variance, ..] = combine(&self.components, self.centre, r, f);
-                    (mean, variance)
+                move |r, _, f| {
+                    merging.finish(merging.advance(merging.start(r, r, f), second, f), f)
                 },
             ),
+            _ => merging.fold_entries((r, r), f, outputs),
         }
         Ok(())
     }
