@@ -3,6 +3,7 @@
 mod budget;
 mod fewest;
 mod noise;
+mod proposals;
 mod trials;
 
 use std::sync::Arc;
@@ -20,16 +21,14 @@ use crate::{Error, Progress, Result, design};
 /// The highest success rate that can be asked for, which takes 5,000 trials to confirm.
 const MOST_SUCCESS: f64 = 0.999;
 const MOST_TRIALS: usize = 1_000_000;
-/// The steps of one search by state evolution.
-const FLAT_STEPS: usize = 40;
-const SHAPED_STEPS: usize = 400;
 
-/// The margins that designs are proposed under, from the one that most often wins. The last has a
-/// shallow taper, for the models that cannot use a deep one as well as state evolution says.
-const MARGINS: [Margin; 3] = [
+/// The margins that designs are proposed under, from the one that most often wins. The wide ones
+/// give large blocks and shallow tapers, for models that state evolution flatters.
+const MARGINS: [Margin; 4] = [
     Margin::new(2.0, 2.0, 1.0, 1e-7),
+    Margin::new(4.0, 4.0, 3.0, 1e-3),
     Margin::new(1.0, 1.0, 1.0, 1e-7),
-    Margin::new(3.0, 3.0, 2.0, 1e-2),
+    Margin::new(8.0, 8.0, 8.0, 1e-1),
 ];
 
 /// A search for the best design for one model and one size.

@@ -3,14 +3,13 @@
 //! The designs of a family race. The one with the fewest measurements is tried, and each failure
 //! gives it more, until one has a long run of successes. Most trials are thus spent near the answer.
 
-use rayon::prelude::*;
 use sc_design::Coupling;
 use se::Theory;
-use se::search::{Candidate, Family, Goal, Search, Shape};
+use se::search::{Candidate, Family, Goal, Shape};
 
+use super::Choice;
+use super::proposals::Proposer;
 use super::trials::{Bench, Series};
-use super::{Choice, FLAT_STEPS, SHAPED_STEPS};
-use crate::progress::poll;
 use crate::seeds::Draw;
 use crate::{Error, Result};
 
@@ -20,6 +19,10 @@ const CEILING: f64 = 6.0;
 const SPARE: f64 = 200.0;
 /// Strides added to a winner, since the first of many attempts to pass has had some luck.
 const SAFETY: f64 = 0.5;
+/// A proposal this many times above a measured δ cannot win.
+const OUTCLASSED: f64 = 1.2;
+/// A design leaves the race after this many failures, unless it is the last.
+const MOST_FAILURES: usize = 14;
 
 /// A design in a race.
 struct Runner {
@@ -75,7 +78,7 @@ impl Race<'_> {
     }
 
     /// A run that ends at its first failure.
-    fn series<'a>(&self, runner: &'a Runner, verb: &str) -> Result<Series<'a>> {
+    fn series<'a>(&self, runner: &'a Runner, verb: &str, count: usize) -> Result<Series<'a>> {
         let (n, delta) = (self.bench.optimizer.n, self.delta(runner.m));
         Ok(Series {
             stage: format!(
@@ -86,25 +89,37 @@ impl Race<'_> {
             channel: self.bench.optimizer.channel.clone(),
             coupling: &runner.coupling,
             m: runner.m,
-            count: self.bench.run(),
+            count,
             target_mse: self.goal.for_trials(self.theory, n, delta)?,
             failures: 0,
         })
     }
 
-    /// The first of `candidates` to make a run with fewer measurements than `ceiling`.
-    fn winner(&self, candidates: &[Candidate], ceiling: usize) -> Result<Option<Runner>> {
+    /// The first of `candidates` to succeed `run` times in a row, with fewer measurements than
+    /// `ceiling`.
+    fn winner(
+        &self,
+        candidates: &[Candidate],
+        ceiling: usize,
+        run: usize,
+    ) -> Result<Option<Runner>> {
         let runner = |&candidate: &Candidate| Runner::new(candidate, self.bench.optimizer.n);
         let mut runners = candidates.iter().map(runner).collect::<Result<Vec<_>>>()?;
         // A run that was cut short to save time is made up for with measurements.
-        let shortfall = (self.bench.wanted_run() as f64 / self.bench.run() as f64).ln();
+        let shortfall = (self.bench.wanted_run() as f64 / run as f64).ln().max(0.0);
         while let Some(mut runner) = take_least(&mut runners, ceiling) {
-            if self.bench.test(self.series(&runner, "trying")?)?.has_passed {
+            if self
+                .bench
+                .test(self.series(&runner, "trying", run)?)?
+                .has_passed
+            {
                 runner.climb(SAFETY + shortfall);
                 return Ok(Some(runner).filter(|runner| runner.m < ceiling));
             }
             runner.fail();
-            runners.push(runner);
+            if runner.failures < MOST_FAILURES || runners.is_empty() {
+                runners.push(runner);
+            }
         }
         Ok(None)
     }
@@ -116,9 +131,8 @@ impl Race<'_> {
         while let Some(mut runner) = take_least(&mut winners, ceiling) {
             let series = Series {
                 draw: Draw::Confirmation,
-                count,
                 failures: count - successes,
-                ..self.series(&runner, "confirming")?
+                ..self.series(&runner, "confirming", count)?
             };
             let target_mse = series.target_mse;
             let record = self.bench.test(series)?;
@@ -153,36 +167,12 @@ fn take_least(runners: &mut Vec<Runner>, ceiling: usize) -> Option<Runner> {
     (runners[least].m < ceiling).then(|| runners.remove(least))
 }
 
-/// The best design of a family under each margin, by state evolution.
-fn propose(search: &Search<'_>, bench: &Bench<'_>, family: Family) -> Result<Vec<Candidate>> {
-    let (margins, steps) = match family {
-        Family::Flat => (&bench.margins()[..bench.margins().len().min(2)], FLAT_STEPS),
-        Family::Shaped => (bench.margins(), SHAPED_STEPS),
-    };
-    bench
-        .progress
-        .begin("state evolution", margins.len() * steps);
-    let found = margins
-        .par_iter()
-        .map(|&margin| search.fewest_measurements(family, margin, steps));
-    let found = found.collect::<se::Result<Vec<_>>>()?;
-    let mut candidates: Vec<_> = found.into_iter().flatten().collect();
-    candidates.sort_by(|a, b| a.delta.total_cmp(&b.delta));
-    candidates.dedup_by_key(|candidate| candidate.shape);
-    Ok(candidates)
-}
-
 pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
-    let (optimizer, progress) = (bench.optimizer, bench.progress);
+    let optimizer = bench.optimizer;
     let goal = Goal::new(theory, optimizer.target_mse)?;
-    let observer = || {
-        progress.advance();
-        poll(progress)
-    };
-    let search = Search::new(theory, goal, optimizer.n, &observer)?;
     let iid = Candidate {
         shape: Shape::IID,
-        delta: search.iid_delta(),
+        delta: goal.iid_delta(theory)?,
     };
     let ceiling = (CEILING * iid.delta * optimizer.n as f64 + SPARE) as usize;
     let race = Race {
@@ -190,14 +180,39 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
         goal,
         bench,
     };
-    let mut winners = Vec::from_iter(race.winner(&[iid], ceiling)?);
-    for family in [Family::Flat, Family::Shaped] {
-        // A design that is less simple must win by more than chance.
-        let to_beat = winners.last().map_or(ceiling, |best| {
+    let propose = |family| {
+        Proposer {
+            theory,
+            goal,
+            bench,
+            family,
+        }
+        .fewest_measurements()
+    };
+    // A design that is less simple must win by more than chance.
+    let to_beat = |simpler: Option<&Runner>| {
+        simpler.map_or(ceiling, |best| {
             (best.m as f64 * (-stride(best.m as f64)).exp()) as usize
-        });
-        winners.extend(race.winner(&propose(&search, bench, family)?, to_beat)?);
-    }
+        })
+    };
+    let iid = race.winner(&[iid], ceiling, bench.run())?;
+    let shaped = race.winner(
+        &propose(Family::Shaped)?,
+        to_beat(iid.as_ref()),
+        bench.run(),
+    )?;
+    let bands = propose(Family::Flat)?;
+    // A band that is far behind is measured only for the report.
+    let is_outclassed = (shaped.as_ref().zip(bands.first()))
+        .is_some_and(|(shaped, band)| band.delta > OUTCLASSED * race.delta(shaped.m));
+    let run = if is_outclassed {
+        bench.short_run()
+    } else {
+        bench.run()
+    };
+    let flat = race.winner(&bands, to_beat(iid.as_ref()), run)?;
+    let shaped = shaped.filter(|shaped| shaped.m < to_beat(flat.as_ref()));
+    let winners = [iid, flat, shaped].into_iter().flatten().collect();
     race.confirm(winners, ceiling)?.ok_or_else(|| {
         Error::Invalid(format!(
             "no design with delta up to {:.3} reached the target in {}% of trials at n = {}; \

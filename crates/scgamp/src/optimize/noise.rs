@@ -58,7 +58,7 @@ pub(super) fn tolerated(
             &mut high
         }) = added;
     }
-    let count = (bench.run() / 3).max(4);
+    let count = bench.short_run();
     let failures = (count as f64 * (1.0 - optimizer.success.powi(2))).round() as usize;
     let levels = std::iter::successors(Some(low), |added| Some(added / STEP));
     for added in levels

@@ -86,7 +86,7 @@ impl<'a> Bench<'a> {
 
     /// The margins to propose designs under. They matter less as n grows.
     pub fn margins(&self) -> &'static [Margin] {
-        &MARGINS[..if self.effort < 0.25 { 1 } else { MARGINS.len() }]
+        &MARGINS[..if self.effort < 0.25 { 2 } else { MARGINS.len() }]
     }
 
     /// The run of successes that a design with just the wanted success rate makes 1 time in 20.
@@ -98,6 +98,11 @@ impl<'a> Bench<'a> {
     pub fn run(&self) -> usize {
         let affordable = (LONGEST_RUN * self.effort).max(SHORTEST_RUN);
         self.wanted_run().min(affordable as usize)
+    }
+
+    /// A shorter run, for a figure that is only reported.
+    pub fn short_run(&self) -> usize {
+        (self.run() / 3).max(4)
     }
 
     /// The trials that confirm a design: enough to allow five failures, or one at the least effort.

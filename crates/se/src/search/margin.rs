@@ -1,6 +1,6 @@
 //! State evolution with a handicap that stands for finite size.
 
-use sc_design::Coupling;
+use sc_design::{Coupling, Layout};
 
 use crate::recursion::{Graph, Rule};
 use crate::{Limits, Outcome, Result, Theory};
@@ -10,6 +10,9 @@ const ROUNDING: f64 = 1e-13;
 /// Smaller blocks give the solver no useful averages.
 const LEAST_ROWS: f64 = 8.0;
 const LEAST_COLUMNS: usize = 24;
+/// A sparse column needs this many entries in each of its blocks, for each unit of
+/// [`Margin::front`], before its interference looks Gaussian.
+const LEAST_ENTRIES: f64 = 2.0;
 
 /// How much of each row block is written off against chance.
 ///
@@ -40,11 +43,23 @@ impl Margin {
     }
 }
 
+/// What state evolution must know of a sparse ensemble on one layout.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sparsity {
+    /// About how many entries of a column are not 0.
+    pub entries: f64,
+    /// The variance of any noise on z beyond that of the theory's channel.
+    pub excess_noise: f64,
+}
+
+/// Gives the [`Sparsity`] of each layout.
+pub type SparseEnsemble<'a> = &'a (dyn Fn(&Layout) -> Sparsity + Sync);
+
 /// A design at one size, under a margin.
 pub(super) struct Handicapped {
     coupling: Coupling,
     n: usize,
-    block: f64,
+    margin: Margin,
     /// For each row block, the part of its factor that does not depend on δ.
     factors: Vec<f64>,
 }
@@ -64,14 +79,20 @@ impl Handicapped {
         };
         Self {
             factors: (0..base.row_count()).map(factor).collect(),
-            block: margin.block,
+            margin,
             coupling,
             n,
         }
     }
 
     /// Where state evolution ends at `delta`, or `None` if the blocks are too small.
-    pub fn evolve(&self, theory: &Theory, delta: f64, limits: &Limits) -> Result<Option<Outcome>> {
+    pub fn evolve(
+        &self,
+        theory: &Theory,
+        sparse: Option<SparseEnsemble<'_>>,
+        delta: f64,
+        limits: &Limits,
+    ) -> Result<Option<Outcome>> {
         let (base, m) = (self.coupling.base(), delta * self.n as f64);
         let rows = self.coupling.row_shares().iter().map(|share| share * m);
         let is_too_fine = self.n < LEAST_COLUMNS * base.column_count()
@@ -79,33 +100,57 @@ impl Handicapped {
         if is_too_fine && !base.is_iid() {
             return Ok(None);
         }
-        let shrunk = |(size, factor): (f64, &f64)| size / (factor + self.block / size.sqrt());
+        let mut excess_noise = 0.0;
+        if let Some(sparse) = sparse {
+            let sparsity = sparse(&self.coupling.layout(m.round() as usize, self.n)?);
+            let least = LEAST_ENTRIES * self.margin.front / sparsity.entries;
+            if base.columns()[0]
+                .weights
+                .iter()
+                .any(|&weight| weight < least)
+            {
+                return Ok(None);
+            }
+            excess_noise = sparsity.excess_noise;
+        }
+        let shrunk =
+            |(size, factor): (f64, &f64)| size / (factor + self.margin.block / size.sqrt());
         let rows: Vec<f64> = rows.zip(&self.factors).map(shrunk).collect();
         let coupling = Coupling::new(base.clone(), &rows, self.coupling.column_shares())?;
         let graph = Graph::new(&coupling, rows.iter().sum::<f64>() / self.n as f64)?;
-        let start = [theory.start()];
-        let outcome = graph.run(&Rounded(theory), start, limits, &theory.interrupt, None)?;
+        let (rule, start) = (
+            Rounded {
+                theory,
+                excess_noise,
+            },
+            [theory.start()],
+        );
+        let outcome = graph.run(&rule, start, limits, &theory.interrupt, None)?;
         Ok(Some(outcome))
     }
 }
 
 /// Bayes state evolution for measurements that are stored in single precision.
-struct Rounded<'a>(&'a Theory);
+struct Rounded<'a> {
+    theory: &'a Theory,
+    excess_noise: f64,
+}
 
 impl Rule<1, 1> for Rounded<'_> {
     #[inline]
     fn row(&self, [tau]: [f64; 1], gain: f64) -> Result<[f64; 1]> {
-        let rounding = ROUNDING * gain * self.0.mmse.power;
-        self.0.row([tau.max(rounding)], gain)
+        let power = self.theory.mmse.power;
+        let tau = tau.max(ROUNDING * gain * power) + self.excess_noise;
+        self.theory.row([tau], gain + self.excess_noise / power)
     }
 
     #[inline]
     fn column(&self, snr: [f64; 1]) -> Result<[f64; 1]> {
-        self.0.column(snr)
+        self.theory.column(snr)
     }
 
     #[inline]
     fn column_scale(&self, error: [f64; 1]) -> [f64; 1] {
-        self.0.column_scale(error)
+        self.theory.column_scale(error)
     }
 }

@@ -15,7 +15,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 pub use self::goal::{Goal, allowance, exact};
 use self::margin::Handicapped;
-pub use self::margin::Margin;
+pub use self::margin::{Margin, SparseEnsemble, Sparsity};
 pub use self::shape::Shape;
 use self::shape::Step;
 use crate::error::require_delta;
@@ -23,9 +23,8 @@ use crate::{Error, Limits, Outcome, Result, Stop, Target, Theory};
 
 /// The relative precision of a δ.
 const WIDTH: f64 = 1e-3;
-/// No design is looked for outside these values of δ.
+/// No design is looked for below this δ.
 const LEAST_DELTA: f64 = 1e-6;
-const MOST_DELTA: f64 = 1e3;
 
 /// The designs that a search may return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +51,7 @@ pub struct Search<'a> {
     goal: Goal,
     n: usize,
     iid_delta: f64,
+    sparse: Option<SparseEnsemble<'a>>,
     observer: &'a (dyn Fn() -> ControlFlow<()> + Sync),
 }
 
@@ -63,31 +63,19 @@ impl<'a> Search<'a> {
         n: usize,
         observer: &'a (dyn Fn() -> ControlFlow<()> + Sync),
     ) -> Result<Self> {
-        let iid_delta = match goal {
-            Goal::LowError(transition) => transition.delta_amp,
-            Goal::Mse(mse) => {
-                let limits = Limits::reaching(Target::Mean(mse), 5000);
-                let delta = theory.least_delta(&Shape::IID.coupling()?, &limits, 0.01, WIDTH)?;
-                delta.filter(|&delta| delta < MOST_DELTA).ok_or_else(|| {
-                    Error::Invalid(format!(
-                        "no delta up to {MOST_DELTA} brings this model's error down to {mse:e}; \
-                         raise the target MSE"
-                    ))
-                })?
-            }
-        };
         Ok(Self {
             theory,
             goal,
             n,
-            iid_delta,
+            iid_delta: goal.iid_delta(theory)?,
+            sparse: None,
             observer,
         })
     }
 
-    /// The δ that the iid design needs as n grows without bound.
-    pub fn iid_delta(&self) -> f64 {
-        self.iid_delta
+    /// The same search for an ensemble with few entries in a column.
+    pub fn sparse(self, sparse: Option<SparseEnsemble<'a>>) -> Self {
+        Self { sparse, ..self }
     }
 
     /// The design of a family that needs the least δ under `margin`, after `steps` steps. It is
@@ -191,16 +179,16 @@ impl<'a> Search<'a> {
             target: Some(Target::Mean(mse)),
             tolerance: 1e-4,
         };
-        design.evolve(self.theory, delta, &limits)
+        design.evolve(self.theory, self.sparse, delta, &limits)
     }
 
     /// The δ that a shape needs under `margin`, if that is below `to_beat`.
-    fn delta_below(&self, shape: &Shape, margin: Margin, to_beat: f64) -> Result<Option<f64>> {
+    pub fn delta_below(&self, shape: &Shape, margin: Margin, to_beat: f64) -> Result<Option<f64>> {
         let Some(design) = self.handicap(shape, margin)? else {
             return Ok(None);
         };
         let reaches = |delta: f64| {
-            let mse = self.goal.for_evolution(self.theory, delta)?;
+            let mse = self.goal.for_evolution(self.theory, self.n, delta)?;
             let outcome = self.evolve(&design, shape, delta, mse)?;
             Ok::<_, Error>(outcome.is_some_and(|outcome| outcome.stop == Stop::Reached))
         };
