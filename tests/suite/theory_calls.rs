@@ -82,3 +82,57 @@ fn a_simulation_predicts_only_what_state_evolution_describes() {
     lasso.options.plain = true;
     assert!(predicted(&lasso).unwrap() > 1.5 * bayes);
 }
+
+#[test]
+fn noisy_pools_make_the_predicted_mistakes() {
+    const N: usize = 20_000;
+    const TRIALS: usize = 8;
+    let experiment = scgamp::Experiment {
+        ensemble: scgamp::Ensemble::Pooling,
+        ..experiment(
+            "bernoulli:p=0.2",
+            "linear:noise-var=4",
+            "band:omega=2,lambda=4",
+            N,
+        )
+    };
+    let design = scgamp::design(&experiment.coupling, experiment.ensemble, N, 0.5, 0).unwrap();
+    let source = scgamp::DesignSource::Stored(design);
+    let theory = source
+        .theory(&experiment.prior, &experiment.channel, None)
+        .unwrap();
+    let prediction = Predictor::new(&theory, &source.coupling())
+        .predict(&[0.5], &Silent)
+        .unwrap();
+    let point = &prediction.points[0];
+    let simulated = experiment.simulate(&[0.5], 1, &Silent).unwrap();
+    assert!((simulated.points[0].predicted_mse.unwrap() / point.mse - 1.0).abs() < 1e-9);
+
+    // For the sound items and the defective ones: how many there were, and how many were misjudged.
+    let mut counts = [[0.0f64; 2]; 2];
+    for seed in 0..TRIALS as u64 {
+        let design = scgamp::Design {
+            seed,
+            ..source.stored().unwrap().clone()
+        };
+        let x = experiment.draw(0.5, seed as usize).unwrap().x;
+        let y = scgamp::measure(&design, &*experiment.channel, &x, seed).unwrap();
+        let solution =
+            scgamp::solve(&design, &experiment.estimator, &y, &experiment.options).unwrap();
+        for (chance, x) in solution.estimate.iter().zip(x) {
+            counts[x as usize][0] += 1.0;
+            counts[x as usize][1] += f64::from(chance.round() != x);
+        }
+    }
+    for ([items, wrong], rate) in counts
+        .into_iter()
+        .zip([point.false_positive_rate, point.false_negative_rate])
+    {
+        let expected = items * rate.unwrap();
+        // Four deviations of a count, doubled since one mistake breeds others.
+        assert!(
+            expected > 1000.0 && (wrong - expected).abs() < 8.0 * expected.sqrt(),
+            "{wrong} is not {expected}"
+        );
+    }
+}

@@ -1,6 +1,6 @@
 //! Arguments that `predict`, `potential` and `thresholds` share.
 
-use scgamp::{Result, Theory};
+use scgamp::{DesignSource, Ensemble, Result, Theory};
 
 use crate::arguments::Model;
 use crate::plot_files::PlotFiles;
@@ -9,6 +9,9 @@ use crate::plot_files::PlotFiles;
 pub struct TheoryArguments {
     #[command(flatten)]
     pub model: Model,
+    /// The law of the entries; only `pooling` differs from the rest, as its noise is in counts
+    #[arg(long)]
+    pub ensemble: Option<Ensemble>,
     /// Resolve no error below this; 0 gives the true limit
     #[arg(long, default_value_t = 0.0, allow_negative_numbers = true)]
     pub mse_floor: f64,
@@ -18,9 +21,9 @@ pub struct TheoryArguments {
 
 impl TheoryArguments {
     /// Checks the output files and sets up the model.
-    pub fn theory(&self) -> Result<Theory> {
+    pub fn theory(&self, source: &DesignSource) -> Result<Theory> {
         self.files.check()?;
         let (prior, channel) = self.model.parse()?;
-        Ok(Theory::new(prior, channel)?)
+        source.theory(&prior, &channel, self.ensemble)
     }
 }

@@ -1,39 +1,25 @@
+mod ensembles;
+mod error_rates;
+
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use glm_core::{Channel, Estimator, Prior, Spec, channel_in};
+use glm_core::{Estimator, Spec};
 use rayon::prelude::*;
-use sc_design::{Blocks, Coupling, Layout};
+use sc_design::Coupling;
 use scgamp_plot::{Figure, Panel, Series};
 use se::{Limits, Outcome, Stop, Theory};
-use sensing::Ensemble;
 use serde::Serialize;
 
+pub use self::ensembles::{estimator_for, theory_for};
+use self::error_rates::error_rates;
 use crate::curves::{error_panel, gamp_name, model_caption, mse_axis};
-use crate::pooling::standard_channel;
 use crate::{Error, Progress, Result};
 
 /// The most numbers that the block traces of one prediction may hold together.
 const MAX_TRACE: usize = 30_000_000;
 /// The default budget of an estimator that is not the Bayes one, whose every step is an integral.
 const GENERAL_ITERATIONS: usize = 1000;
-
-/// The theory of a model on an ensemble. Only pools change it: their noise is in counts, and weighs
-/// more on a `layout` with small blocks than on a large design.
-pub fn theory_for(
-    prior: &Arc<dyn Prior>,
-    channel: &Arc<dyn Channel>,
-    ensemble: Ensemble,
-    layout: Option<&Layout>,
-) -> Result<Theory> {
-    let mut channel = channel_in(Arc::clone(channel), prior.field())?;
-    if ensemble.in_field(prior.field())? == Ensemble::Pooling {
-        let large = Coupling::iid().layout(Blocks::MAX_TOTAL, Blocks::MAX_TOTAL)?;
-        channel = standard_channel(&*channel, layout.unwrap_or(&large))?;
-    }
-    Ok(Theory::new(Arc::clone(prior), channel)?)
-}
 
 /// State evolution of one model on one design.
 #[derive(Clone, Debug)]
@@ -64,6 +50,13 @@ pub struct PredictedPoint {
     pub mmse: f64,
     /// I(x; y)/n on an iid design, in nats.
     pub mutual_information: f64,
+    /// For a prior of two values: the share of the low entries that Bayes GAMP ends by judging more
+    /// likely high. In group testing, those are the sound items that are called defective.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub false_positive_rate: Option<f64>,
+    /// Likewise, the share of the high entries that it judges more likely low.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub false_negative_rate: Option<f64>,
     /// Whether state evolution came to rest within its budget.
     pub converged: bool,
     /// The error after each iteration, from that of the start.
@@ -186,8 +179,15 @@ impl<'a> Predictor<'a> {
         // Iterating slows without bound near a threshold, where the potential still knows the end.
         let end_is_known =
             self.coupling.base().is_iid() && self.is_bayes() && self.max_iterations.is_none();
+        let rates = match (self.is_bayes(), end_is_known && self.mse_floor == 0.0) {
+            (true, true) => error_rates(self.theory, self.coupling, &[landscape.amp_mse])?,
+            (true, false) => error_rates(self.theory, self.coupling, &outcome.block_mse)?,
+            (false, _) => None,
+        };
         progress.advance();
         Ok(PredictedPoint {
+            false_positive_rate: rates.map(|rates| rates[0]),
+            false_negative_rate: rates.map(|rates| rates[1]),
             delta,
             mse: if end_is_known {
                 landscape.amp_mse

@@ -1,4 +1,4 @@
-use scgamp::Result;
+use scgamp::{Coupling, DesignSource, Result};
 
 use crate::arguments::MODELS;
 use crate::bar::Bar;
@@ -25,7 +25,7 @@ impl Potential {
     pub fn run(self) -> Result<Report> {
         let (common, _bar) = (&self.common, Bar::new("integrating"));
         let x = self.x.as_deref().map(scgamp::parse_errors).transpose()?;
-        let theory = common.theory()?;
+        let theory = common.theory(&DesignSource::Coupling(Coupling::iid()))?;
         let curve = scgamp::potential(&theory, self.delta, x, common.mse_floor)?;
         common
             .files

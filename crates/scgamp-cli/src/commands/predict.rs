@@ -33,11 +33,11 @@ impl Predict {
                 .map(scgamp::parse_deltas)
                 .transpose()?,
         )?;
-        let (theory, coupling) = (common.theory()?, source.coupling());
+        let (theory, coupling) = (common.theory(&source)?, source.coupling());
         let predictor = Predictor {
             theory: &theory,
             coupling: &coupling,
-            estimator: self.assumed.estimator(&common.model)?,
+            estimator: source.estimator(self.assumed.estimator(&common.model)?, common.ensemble)?,
             mse_floor: common.mse_floor,
             max_iterations: self.max_iterations,
             keep_blocks: self.json || common.files.is_wanted() && deltas.len() == 1,
@@ -58,10 +58,24 @@ impl Predict {
                 format!("{}{unfinished}", point.trace.len() - 1),
             ]
         });
-        let text = table(
+        let mut text = table(
             ["delta", "mse", "mmse", "mutual information", "iterations"],
             rows,
         );
+        let rates = prediction.points.iter().filter_map(|point| {
+            Some(
+                [
+                    point.delta,
+                    point.false_positive_rate?,
+                    point.false_negative_rate?,
+                ]
+                .map(number),
+            )
+        });
+        if rates.clone().next().is_some() {
+            text += "\n\n";
+            text += &table(["delta", "false positives", "false negatives"], rates);
+        }
         Ok(Report::new(&prediction, text))
     }
 }

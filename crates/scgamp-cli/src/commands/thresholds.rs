@@ -17,7 +17,8 @@ pub struct Thresholds {
 impl Thresholds {
     pub fn run(self) -> Result<Report> {
         let (common, _bar) = (&self.common, Bar::new("searching"));
-        let (coupling, theory) = (self.design.open()?.coupling(), common.theory()?);
+        let source = self.design.open()?;
+        let (coupling, theory) = (source.coupling(), common.theory(&source)?);
         let thresholds = scgamp::thresholds(&theory, &coupling, common.mse_floor)?;
         common
             .files

@@ -1,18 +1,19 @@
 //! Trials drawn over state evolution.
 
-use glm_core::{parse_channel, parse_prior};
+use std::sync::Arc;
+
+use glm_core::{Channel, Prior, parse_channel, parse_prior};
 use sc_design::Coupling;
 use scgamp_plot::{Figure, Panel, Series};
-use se::Theory;
 
 use super::{Point, Simulation};
 use crate::curves::{Curves, DELTA_AXIS, error_panel, gamp_name};
-use crate::{Experiment, Result};
+use crate::{Experiment, Result, theory_for};
 
 impl Experiment {
     /// [`Simulation::figure`] for any model, a user's own included.
     pub fn figure(&self, simulation: &Simulation) -> Result<Figure> {
-        simulation.draw(self.theory(), &self.coupling)
+        simulation.draw(&self.prior, &self.channel, &self.coupling)
     }
 }
 
@@ -23,11 +24,7 @@ impl Simulation {
             parse_prior(&self.setup.prior)?,
             parse_channel(&self.setup.channel)?,
         );
-        let channel = glm_core::channel_in(channel, prior.field())?;
-        self.draw(
-            Theory::new(prior, channel).map_err(Into::into),
-            &self.setup.coupling()?,
-        )
+        self.draw(&prior, &channel, &self.setup.coupling()?)
     }
 
     /// The mean MSE at each δ, with a bar of one standard deviation that ends where the trials do.
@@ -58,10 +55,24 @@ impl Simulation {
         ((low - margin).max(0.5 * low), high + margin)
     }
 
-    fn draw(&self, theory: Result<Theory>, coupling: &Coupling) -> Result<Figure> {
+    fn draw(
+        &self,
+        prior: &Arc<dyn Prior>,
+        channel: &Arc<dyn Channel>,
+        coupling: &Coupling,
+    ) -> Result<Figure> {
         let (setup, points) = (&self.setup, &self.points);
         let name = format!("{}, state evolution", gamp_name(coupling));
         let has_curve = setup.runs_bayes_to_its_end();
+        let middle = points
+            .get(points.len() / 2)
+            .map(|point| coupling.layout(point.m, setup.n));
+        let theory = theory_for(
+            prior,
+            channel,
+            setup.ensemble.parse()?,
+            middle.transpose()?.as_ref(),
+        );
         let over_theory = theory.and_then(|theory| {
             let curves = Curves {
                 theory: &theory,

@@ -6,10 +6,11 @@ use amp::Gamp;
 use rayon::prelude::*;
 use sc_design::Coupling;
 use se::Theory;
+use sensing::Ensemble;
 
 use super::Simulation;
 use crate::progress::poll;
-use crate::{Error, Experiment, Instance, Predictor, Progress, Result};
+use crate::{Error, Experiment, Instance, Predictor, Progress, Result, estimator_for, theory_for};
 
 impl Experiment {
     /// Fills in each point's prediction, or says why there is none.
@@ -19,13 +20,13 @@ impl Experiment {
         progress: &dyn Progress,
     ) -> Result<Simulation> {
         progress.begin("state evolution", simulation.points.len());
-        let predicted = self.theory().and_then(|theory| {
-            simulation
-                .points
-                .par_iter()
-                .map(|point| self.predicted_mse(&theory, point.m, progress))
-                .collect::<Result<Vec<_>>>()
-        });
+        let predicted =
+            theory_for(&self.prior, &self.channel, self.ensemble, None).and_then(|theory| {
+                let points = simulation.points.par_iter();
+                points
+                    .map(|point| self.predicted_mse(&theory, point.m, progress))
+                    .collect::<Result<Vec<_>>>()
+            });
         match predicted {
             Ok(errors) => (simulation.points.iter_mut().zip(errors))
                 .for_each(|(point, mse)| point.predicted_mse = Some(mse)),
@@ -34,10 +35,6 @@ impl Experiment {
             Err(error) => simulation.no_prediction = Some(error.to_string()),
         }
         Ok(simulation)
-    }
-
-    pub(super) fn theory(&self) -> Result<Theory> {
-        Ok(Theory::new(self.prior.clone(), self.channel.clone())?)
     }
 
     /// State evolution of this experiment's estimator and iteration limit, on `coupling`.
@@ -53,7 +50,14 @@ impl Experiment {
     fn predicted_mse(&self, theory: &Theory, m: usize, progress: &dyn Progress) -> Result<f64> {
         let layout = self.coupling.layout(m, self.n)?;
         let coupling = (&layout).into();
-        let predictor = self.predictor(theory, &coupling);
+        // The noise that pools feel depends on those sizes; any other theory serves every m.
+        let own = (self.ensemble == Ensemble::Pooling)
+            .then(|| theory_for(&self.prior, &self.channel, self.ensemble, Some(&layout)))
+            .transpose()?;
+        let predictor = Predictor {
+            estimator: estimator_for(self.estimator.clone(), self.ensemble, Some(&layout))?,
+            ..self.predictor(own.as_ref().unwrap_or(theory), &coupling)
+        };
         if !(self.options.plain || predictor.is_bayes()) {
             return Err(Error::Invalid(
                 "a mismatched estimator follows state evolution only in plain mode".into(),

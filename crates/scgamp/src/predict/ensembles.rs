@@ -1,0 +1,73 @@
+//! A model as state evolution sees it on an ensemble.
+//!
+//! Only pools change it: their noise is in counts, and weighs more on a layout with small blocks
+//! than on a large design, which `None` stands for.
+
+use std::sync::Arc;
+
+use glm_core::{Channel, Estimator, Field, Prior, channel_in};
+use sc_design::{Blocks, Coupling, Layout};
+use se::Theory;
+use sensing::Ensemble;
+
+use crate::pooling::standard_channel;
+use crate::{DesignSource, Result};
+
+fn pooled(channel: &dyn Channel, layout: Option<&Layout>) -> Result<Arc<dyn Channel>> {
+    let large = Coupling::iid().layout(Blocks::MAX_TOTAL, Blocks::MAX_TOTAL)?;
+    standard_channel(channel, layout.unwrap_or(&large))
+}
+
+/// The theory of a model on an ensemble, and for pools on a `layout`.
+pub fn theory_for(
+    prior: &Arc<dyn Prior>,
+    channel: &Arc<dyn Channel>,
+    ensemble: Ensemble,
+    layout: Option<&Layout>,
+) -> Result<Theory> {
+    let mut channel = channel_in(Arc::clone(channel), prior.field())?;
+    if ensemble.in_field(prior.field())? == Ensemble::Pooling {
+        channel = pooled(&*channel, layout)?;
+    }
+    Ok(Theory::new(Arc::clone(prior), channel)?)
+}
+
+/// What a solver assumes, in the terms of [`theory_for`].
+pub fn estimator_for(
+    estimator: Estimator,
+    ensemble: Ensemble,
+    layout: Option<&Layout>,
+) -> Result<Estimator> {
+    Ok(match estimator.output.channel() {
+        Some(channel) if ensemble == Ensemble::Pooling => {
+            Estimator::with_denoiser(estimator.input, pooled(channel, layout)?)
+        }
+        _ => estimator,
+    })
+}
+
+impl DesignSource {
+    /// [`theory_for`] the ensemble that is `given`, or else a design file's.
+    pub fn theory(
+        &self,
+        prior: &Arc<dyn Prior>,
+        channel: &Arc<dyn Channel>,
+        given: Option<Ensemble>,
+    ) -> Result<Theory> {
+        theory_for(
+            prior,
+            channel,
+            self.ensemble(given, prior.field()),
+            self.layout(),
+        )
+    }
+
+    /// [`estimator_for`] the same.
+    pub fn estimator(&self, estimator: Estimator, given: Option<Ensemble>) -> Result<Estimator> {
+        estimator_for(estimator, self.ensemble(given, Field::Real), self.layout())
+    }
+
+    fn layout(&self) -> Option<&Layout> {
+        self.stored().map(|design| &design.layout)
+    }
+}
