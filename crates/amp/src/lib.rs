@@ -9,7 +9,7 @@
 //! use amp::sensing::{Design, Ensemble, Precision};
 //!
 //! let layout = Coupling::iid().layout(700, 1000)?;
-//! let design = Design { layout, ensemble: Ensemble::Hadamard, seed: 0 };
+//! let design = Design { layout, ensemble: Ensemble::Hadamard, seed: 0, basis: None };
 //! let operator = design.operator(Precision::Double)?;
 //! let x: Vec<f64> = (0..1000).map(|j| f64::from(j % 5 == 0)).collect();
 //! let y = operator.forward(&x)?;
@@ -32,5 +32,5 @@ pub use driver::{Observer, Solver, run, solve};
 pub use error::{Error, Result};
 pub use gamp::Gamp;
 pub use options::Options;
-pub use solution::{Solution, Status};
+pub use solution::{Method, Solution, Status};
 pub use {glm_core, sc_design, sensing};

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use glm_core::{Field, Spec};
+
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -40,6 +42,31 @@ impl fmt::Display for Status {
     }
 }
 
+/// The algorithm behind a solution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// GAMP on one block.
+    Gamp,
+    /// GAMP on the blocks of a coupled design or a banded matrix.
+    CoupledGamp,
+    /// VAMP, with one factorisation.
+    Vamp,
+    /// VAMP, with conjugate gradients in place of a factorisation.
+    IterativeVamp,
+}
+
+impl Method {
+    /// The name used in reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Gamp => "gamp",
+            Self::CoupledGamp => "sc-gamp",
+            Self::Vamp => "vamp",
+            Self::IterativeVamp => "vamp-cg",
+        }
+    }
+}
+
 /// What a run found. Every number in it is finite, whatever the status.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Solution {
@@ -53,4 +80,17 @@ pub struct Solution {
     pub status: Status,
     /// The iterations run.
     pub iterations: usize,
+    /// Whether `estimate` is real or complex.
+    pub field: Field,
+    /// The algorithm that found it.
+    pub method: Method,
+    /// The prior, with what was learned; none for a g_in that is no posterior mean. With a prior
+    /// for each scale, this is their mixture.
+    pub prior: Option<Spec>,
+    /// The prior of each scale of a basis, from the coarsest, if they were learned apart.
+    pub scale_priors: Vec<Spec>,
+    /// The channel, with what was learned.
+    pub channel: Option<Spec>,
+    /// The likely cause of any status but [`Status::Converged`].
+    pub doubt: Option<String>,
 }

@@ -20,6 +20,7 @@ pub fn design(
         layout,
         ensemble,
         seed,
+        basis: None,
     };
     design.require_memory()?;
     Ok(design)

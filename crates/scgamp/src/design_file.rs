@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use sc_design::{BaseMatrix, Blocks, Column, Layout};
-use sensing::Design;
+use sensing::{Basis, Design};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -38,6 +38,10 @@ struct Stored {
     base_matrix: Vec<Run>,
     row_sizes: Vec<usize>,
     column_sizes: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    basis: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shape: Option<[usize; 2]>,
     checksum: String,
 }
 
@@ -97,6 +101,8 @@ impl Stored {
             base_matrix: Run::of(layout.base()),
             row_sizes: layout.rows().sizes().collect(),
             column_sizes: layout.columns().sizes().collect(),
+            basis: design.basis.map(|basis| basis.kind.to_string()),
+            shape: design.basis.map(|basis| basis.shape),
             checksum: String::new(),
         };
         stored.checksum = stored.checksum();
@@ -114,7 +120,8 @@ impl Stored {
         let sizes = [&self.n, &self.m]
             .into_iter()
             .chain(&self.row_sizes)
-            .chain(&self.column_sizes);
+            .chain(&self.column_sizes)
+            .chain(self.shape.iter().flatten());
         let words = [self.seed]
             .into_iter()
             .chain(sizes.map(|&size| size as u64))
@@ -122,6 +129,7 @@ impl Stored {
         let bytes = self
             .ensemble
             .bytes()
+            .chain(self.basis.iter().flat_map(|name| name.bytes()))
             .chain(words.flat_map(u64::to_le_bytes));
         let hash = bytes.fold(0xcbf2_9ce4_8422_2325u64, |hash, byte| {
             (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
@@ -146,10 +154,15 @@ impl Stored {
         if self.checksum != self.checksum() {
             return Err("it is damaged or was edited: its checksum does not match, so it would give another matrix".into());
         }
+        let basis = self
+            .basis
+            .as_ref()
+            .map(|name| Basis::new(name.parse()?, self.shape, self.n));
         Ok(Design {
             layout,
             ensemble,
             seed: self.seed,
+            basis: basis.transpose()?,
         })
     }
 }

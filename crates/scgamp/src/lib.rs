@@ -18,6 +18,7 @@
 //! ```
 
 mod arrays;
+mod assumptions;
 pub mod curves;
 pub mod demo;
 mod design;
@@ -35,10 +36,12 @@ mod progress;
 mod seeds;
 mod simulate;
 mod solve;
+mod solve_data;
 mod thresholds;
 
-pub use amp::{Options, Solution, Status};
+pub use amp::{Method, Options, Solution, Status};
 pub use arrays::{check_exact_output, numbers};
+pub use assumptions::{Assumptions, Given};
 pub use design::{DesignSource, design, export, write_export};
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Instance, Trial};
@@ -51,8 +54,9 @@ pub use predict::{PredictedPoint, Prediction, Predictor, estimator_for, theory_f
 pub use progress::{Progress, Silent};
 pub use sc_design::Coupling;
 pub use se::Theory;
-pub use sensing::{Design, Ensemble};
+pub use sensing::{Basis, BasisKind, Design, Ensemble, Entries, Matrix, Products, Storage};
 pub use simulate::{Job, Point, Setup, Shard, Simulation, Sweep, merge};
 pub use solve::{precision_for, solve, solve_observed, stated_estimator};
+pub use solve_data::{Sensing, solve_data, solve_many};
 pub use thresholds::{Thresholds, thresholds};
 pub use {amp, glm_core, sc_design, scgamp_files as files, scgamp_plot as plot, se, sensing};

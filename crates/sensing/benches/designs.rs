@@ -19,6 +19,7 @@ fn main() {
                 layout,
                 ensemble,
                 seed: 0,
+                basis: None,
             };
             let draw = || design.operator(Precision::Single).unwrap();
             let (operator, x) = (draw(), vec![1.0; n * ensemble.field().width()]);

@@ -108,6 +108,9 @@ pub struct Design {
     pub ensemble: Ensemble,
     /// The seed of every random choice.
     pub seed: u64,
+    /// The basis whose coefficients are measured in place of the signal itself. The
+    /// [`operator`](Self::operator) acts on those coefficients.
+    pub basis: Option<crate::Basis>,
 }
 
 impl Design {

@@ -29,6 +29,9 @@ pub enum Error {
         /// What the operator has that many of.
         unit: &'static str,
     },
+    /// A matrix or a basis that cannot be used.
+    #[error("{0}")]
+    Invalid(String),
     /// A name that is no ensemble.
     #[error("unknown ensemble `{0}`; choose from {all}", all = crate::Ensemble::ALL.map(crate::Ensemble::name).join(", "))]
     UnknownEnsemble(String),

@@ -7,16 +7,19 @@
 //! ```
 //! use sensing::{Design, Ensemble, Precision};
 //! let layout = "band:omega=3,lambda=8".parse::<sc_design::Coupling>()?.layout(500, 1000)?;
-//! let design = Design { layout, ensemble: Ensemble::Hadamard, seed: 0 };
+//! let design = Design { layout, ensemble: Ensemble::Hadamard, seed: 0, basis: None };
 //! let z = design.operator(Precision::Double)?.forward(&vec![1.0; 1000])?;
 //! assert_eq!(z.len(), 500);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod basis;
 mod dense;
 mod design;
 mod error;
 mod fast;
+mod lines;
+mod matrix;
 mod memory;
 mod operator;
 mod pools;
@@ -24,11 +27,13 @@ mod real;
 mod stream;
 mod tile;
 
+pub use basis::{Basis, BasisKind, BasisPlan, InBasis};
 pub use design::{Design, Ensemble};
 pub use error::{Error, Result};
+pub use matrix::{Entries, Matrix, Products, Scaled, Spectrum, Storage, Survey};
 pub use memory::require_memory;
-pub use operator::Operator;
+pub use operator::{Gains, Operator};
 pub use pools::{CentredPools, Pools};
 pub use real::Precision;
 pub use stream::derive_seed;
-pub use tile::{Tile, Update};
+pub use tile::{Pass, Tile, Update};

@@ -4,7 +4,21 @@ use glm_core::Field;
 use rayon::prelude::*;
 use sc_design::Layout;
 
-use crate::{Error, Precision, Result, Tile, Update, require_memory};
+use crate::{Error, Matrix, Pass, Precision, Result, require_memory};
+
+/// What sets the rows and columns of a user's matrix apart from those of a design.
+///
+/// Entry (i, j) has `rows[i]`·`columns[j]` times the variance that the layout gives it.
+#[derive(Clone, Debug)]
+pub struct Gains {
+    /// One for each row. Their mean is 1 in each row block.
+    pub rows: Vec<f64>,
+    /// The squared norm of each column, in block order.
+    pub columns: Vec<f64>,
+    /// Where the entries have a mean, an error in x moves a whole row block along this vector.
+    /// Its squares are in the units of `rows`.
+    pub common: Option<Vec<f64>>,
+}
 
 /// A banded sensing matrix A, applied one column block at a time.
 ///
@@ -40,20 +54,28 @@ pub trait Operator: Send + Sync {
         None
     }
 
-    /// Sets the tile's input to A_cᴴ·s, applies `update`, and sets z to A_c times the output.
+    /// How the entries' variances differ from the layout's, if they do.
+    fn gains(&self) -> Option<&Gains> {
+        None
+    }
+
+    /// The matrix, if it is one block that is stored row by row. It is then read once by
+    /// [`Matrix::pass`] along its rows, but twice by [`update_block`](Self::update_block).
+    fn by_rows(&self) -> Option<&Matrix<'_>> {
+        None
+    }
+
+    /// For each pass: sets its tile's input to A_cᴴ times its vector, applies its update, and sets
+    /// its total to A_c times the output.
     ///
-    /// A stored matrix does all three while each part of it is in cache.
-    fn update_block(
-        &self,
-        block: usize,
-        s: &[f64],
-        mut tile: Tile<'_>,
-        update: &Update<'_>,
-        z: &mut [f64],
-    ) -> Result<()> {
-        self.adjoint_block(block, s, tile.input)?;
-        tile.reborrow().update(update)?;
-        self.forward_block(block, tile.output, z)
+    /// A stored matrix does all of that while each part of it is in cache.
+    fn update_block(&self, block: usize, passes: Vec<Pass<'_>>) -> Result<()> {
+        passes.into_par_iter().try_for_each(|pass| {
+            pass.in_turn(
+                |s, r| self.adjoint_block(block, s, r),
+                |x, z| self.forward_block(block, x, z),
+            )
+        })
     }
 
     /// Writes the band of column `index` of a column block to `z`.

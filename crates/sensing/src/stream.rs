@@ -8,6 +8,7 @@ pub(crate) enum Purpose {
     FastBlock = 3,
     HadamardSigns = 4,
     PoolColumn = 5,
+    Probe = 6,
 }
 
 /// The SplitMix64 generator.

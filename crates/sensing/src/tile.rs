@@ -85,3 +85,28 @@ impl<'a> Tile<'a> {
             .try_for_each(update)
     }
 }
+
+/// Two products with an entrywise function between them, which can share one reading of a matrix.
+pub struct Pass<'a> {
+    /// What the first product multiplies.
+    pub vector: &'a [f64],
+    /// Its input gets the first product, and its output is what the second multiplies.
+    pub tile: Tile<'a>,
+    /// The function.
+    pub update: &'a Update<'a>,
+    /// Gets the second product.
+    pub total: &'a mut [f64],
+}
+
+impl Pass<'_> {
+    /// Takes the two products one after the other.
+    pub fn in_turn(
+        mut self,
+        first: impl FnOnce(&[f64], &mut [f64]) -> Result<()>,
+        second: impl FnOnce(&[f64], &mut [f64]) -> Result<()>,
+    ) -> Result<()> {
+        first(self.vector, self.tile.input)?;
+        self.tile.reborrow().update(self.update)?;
+        second(self.tile.output, self.total)
+    }
+}

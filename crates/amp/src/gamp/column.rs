@@ -120,9 +120,13 @@ impl Column {
             Ok(input.denoise(tile.input, Level::Uniform(f), tile.output, tile.derivative)?)
         };
         let tile = Tile::new(field, &mut self.r, &mut self.estimate, &mut self.variances);
-        problem
-            .operator
-            .update_block(self.index, s, tile, &denoise, &mut self.message)?;
+        let pass = sensing::Pass {
+            vector: s,
+            tile,
+            update: &denoise,
+            total: &mut self.message,
+        };
+        problem.operator.update_block(self.index, vec![pass])?;
 
         let (size, total_variance) = (self.variances.len() as f64, sum(&self.variances));
         for (_, range, entry_variance) in problem.layout.band_blocks(self.index) {

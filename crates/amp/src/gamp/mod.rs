@@ -282,6 +282,26 @@ impl Solver for Gamp<'_> {
             estimated_mse,
             status,
             iterations: self.iterations,
+            field: self.problem.field,
+            method: if self.columns.len() > 1 {
+                crate::Method::CoupledGamp
+            } else {
+                crate::Method::Gamp
+            },
+            prior: self
+                .problem
+                .estimator
+                .input
+                .prior()
+                .map(|prior| prior.spec()),
+            scale_priors: Vec::new(),
+            channel: self
+                .problem
+                .estimator
+                .output
+                .channel()
+                .map(|channel| channel.spec()),
+            doubt: None,
         })
     }
 }

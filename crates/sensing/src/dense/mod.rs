@@ -1,6 +1,5 @@
 //! Designs with independent entries, which store their band.
 
-mod lines;
 mod sampler;
 
 use std::marker::PhantomData;
@@ -10,12 +9,12 @@ use memmap2::MmapMut;
 use rayon::prelude::*;
 use sc_design::Layout;
 
-use self::lines::Lines;
 pub(crate) use self::sampler::Sampler;
+use crate::lines::{Kind, Lines};
 use crate::memory::huge_buffer;
 use crate::real::Real;
 use crate::stream::{Purpose, Stream};
-use crate::{Design, Operator, Precision, Result, Tile, Update};
+use crate::{Design, Operator, Pass, Precision, Result};
 
 /// One byte for each entry of the band, column by column, with a scale for each block.
 ///
@@ -85,6 +84,7 @@ impl<T: Real> Dense<T> {
                 &self.entries[self.offsets[block]..self.offsets[block + 1]],
             ),
             length: self.layout.band(block).len() * self.field.width(),
+            kind: Kind::Real,
         }
     }
 
@@ -98,10 +98,10 @@ impl<T: Real> Dense<T> {
         }
     }
 
-    fn scaled(&self, block: usize, band: &[f64]) -> Vec<T> {
+    fn scaled(&self, block: usize, band: &[f64]) -> Vec<f64> {
         let mut band = band.to_vec();
         self.scale(block, &mut band);
-        band.into_iter().map(T::narrow).collect()
+        band
     }
 }
 
@@ -129,21 +129,25 @@ impl<T: Real> Operator for Dense<T> {
     }
 
     fn adjoint_block(&self, block: usize, s: &[f64], r: &mut [f64]) -> Result<()> {
-        self.columns(block).dots(&self.scaled(block, s), r);
+        self.columns(block).dots::<T>(&self.scaled(block, s), r);
         Ok(())
     }
 
-    fn update_block(
-        &self,
-        block: usize,
-        s: &[f64],
-        tile: Tile<'_>,
-        update: &Update<'_>,
-        z: &mut [f64],
-    ) -> Result<()> {
-        self.columns(block)
-            .pass(&self.scaled(block, s), tile, update, z)?;
-        self.scale(block, z);
+    fn update_block(&self, block: usize, mut passes: Vec<Pass<'_>>) -> Result<()> {
+        let vectors: Vec<_> = passes
+            .iter()
+            .map(|pass| self.scaled(block, pass.vector))
+            .collect();
+        let scaled = passes.iter_mut().zip(&vectors).map(|(pass, vector)| Pass {
+            vector,
+            tile: pass.tile.reborrow(),
+            update: pass.update,
+            total: pass.total,
+        });
+        self.columns(block).pass::<T>(scaled.collect())?;
+        passes
+            .into_iter()
+            .for_each(|pass| self.scale(block, pass.total));
         Ok(())
     }
 

@@ -29,6 +29,7 @@ fn design(coupling: &str, m: usize, n: usize, ensemble: Ensemble) -> Design {
         layout,
         ensemble,
         seed: 0,
+        basis: None,
     }
 }
 
@@ -82,7 +83,7 @@ proptest! {
     ) {
         let width = ensemble.field().width();
         let (m, n) = (layout.m() * width, layout.n() * width);
-        let design = Design { layout, ensemble, seed };
+        let design = Design { layout, ensemble, seed, basis: None };
         let matrix = real_columns(&design);
         let (x, s) = (uniform(n, seed), uniform(m, !seed));
         let z: Vec<f64> = (0..m).map(|i| (0..n).map(|j| matrix[j * m + i] * x[j]).sum()).collect();
@@ -136,10 +137,12 @@ fn one_pass_equals_the_adjoint_then_the_product_on_any_number_of_threads() {
                     operator
                         .update_block(
                             0,
-                            &s,
-                            Tile::new(field, &mut r, &mut x, &mut slope),
-                            &update,
-                            &mut z,
+                            vec![sensing::Pass {
+                                vector: &s,
+                                tile: Tile::new(field, &mut r, &mut x, &mut slope),
+                                update: &update,
+                                total: &mut z,
+                            }],
                         )
                         .unwrap();
                     (r, x, z)

@@ -1,0 +1,137 @@
+use std::ops::Range;
+
+use glm_core::Field;
+use glm_core::simd::dispatch;
+use rayon::prelude::*;
+
+use super::{Entries, Storage};
+use crate::lines::{Kind, Lines};
+use crate::{Pass, Result};
+
+/// Every entry of a matrix, in lines of `length` numbers.
+pub(super) struct Stored<'a> {
+    pub entries: Entries<'a>,
+    pub length: usize,
+    pub field: Field,
+    pub storage: Storage,
+}
+
+/// Evaluates an expression on the matrix's [`Lines`], whatever their type.
+macro_rules! with_lines {
+    ($stored:expr, $lines:ident => $body:expr) => {{
+        let (length, kind) = ($stored.length, $stored.kind());
+        match &$stored.entries {
+            Entries::F32(entries) => {
+                let $lines = Lines {
+                    entries,
+                    length,
+                    kind,
+                };
+                $body
+            }
+            Entries::F64(entries) => {
+                let $lines = Lines {
+                    entries,
+                    length,
+                    kind,
+                };
+                $body
+            }
+        }
+    }};
+}
+
+impl Stored<'_> {
+    fn kind(&self) -> Kind {
+        match (self.field, self.storage) {
+            (Field::Real, _) => Kind::Real,
+            (Field::Complex, Storage::Rows) => Kind::ComplexRow,
+            (Field::Complex, Storage::Columns) => Kind::ComplexColumn,
+        }
+    }
+
+    pub fn multiply(&self, along: Storage, vector: &[f64], products: &mut [f64]) {
+        with_lines!(self, lines => match along == self.storage {
+            true => lines.dots::<f64>(vector, products),
+            false => lines.combine::<f64>(vector, products),
+        })
+    }
+
+    pub fn pass(&self, passes: Vec<Pass<'_>>) -> Result<()> {
+        with_lines!(self, lines => lines.pass::<f64>(passes))
+    }
+
+    /// Shows `see` the entries in these rows and columns that are not 0.
+    pub fn visit(&self, ranges: [Range<usize>; 2], mut see: impl FnMut([usize; 2], [f64; 2])) {
+        let ([wanted, places], width) = (self.storage.orient(ranges), self.field.width());
+        with_lines!(self, lines => for line in wanted {
+            let numbers = &lines.entries[line * self.length..][self.field.span(places.clone())];
+            for (place, entry) in places.clone().zip(numbers.chunks_exact(width)) {
+                let value = widen(entry);
+                if value != [0.0; 2] {
+                    see(self.storage.orient([line, place]), value);
+                }
+            }
+        })
+    }
+
+    /// The squared norms of the rows and of the columns, from one reading.
+    pub fn energies(&self) -> [Vec<f64>; 2] {
+        let (along, across) = with_lines!(self, lines => energies(lines.entries, self.length));
+        let across = across
+            .chunks(self.field.width())
+            .map(|parts| parts.iter().sum());
+        self.storage.orient([along, across.collect()])
+    }
+}
+
+#[inline(always)]
+fn widen<E: Copy + Into<f64>>(entry: &[E]) -> [f64; 2] {
+    [
+        entry[0].into(),
+        entry.get(1).map_or(0.0, |&part| part.into()),
+    ]
+}
+
+fn energies<E: Copy + Sync + Into<f64>>(entries: &[E], length: usize) -> (Vec<f64>, Vec<f64>) {
+    const PARTS: usize = 16;
+    const LANES: usize = 16;
+    let share = (entries.len() / length).div_ceil(PARTS) * length;
+    let parts = entries.par_chunks(share).map(|lines| {
+        let mut across = vec![0.0; length];
+        let along = lines.chunks(length).map(|line| {
+            let ((chunks, rest), (sums, last)) =
+                (line.as_chunks::<LANES>(), across.as_chunks_mut::<LANES>());
+            dispatch(
+                #[inline(always)]
+                move || {
+                    let mut lanes = [0.0; LANES];
+                    let mut add = |lane: usize, entry: E, sum: &mut f64| {
+                        let square = entry.into() * entry.into();
+                        lanes[lane] += square;
+                        *sum += square;
+                    };
+                    for (&chunk, sums) in chunks.iter().zip(sums) {
+                        for lane in 0..LANES {
+                            add(lane, chunk[lane], &mut sums[lane]);
+                        }
+                    }
+                    rest.iter()
+                        .zip(last)
+                        .for_each(|(&entry, sum)| add(0, entry, sum));
+                    std::hint::black_box(lanes).iter().sum::<f64>()
+                },
+            )
+        });
+        (along.collect::<Vec<_>>(), across)
+    });
+    let (mut along, mut across) = (Vec::new(), vec![0.0; length]);
+    for part in parts.collect::<Vec<_>>() {
+        along.extend(part.0);
+        across
+            .iter_mut()
+            .zip(part.1)
+            .for_each(|(total, part)| *total += part);
+    }
+    (along, across)
+}

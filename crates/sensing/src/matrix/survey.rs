@@ -1,0 +1,137 @@
+use glm_core::Field;
+use glm_core::simd::{dot, sum};
+use sc_design::{Coupling, Layout};
+
+use super::band::Band;
+use super::norms::{Energies, Spike};
+use super::spectrum::{classify, spike};
+use super::{Matrix, Products, Spectrum, Storage, require};
+use crate::{Error, Gains, Operator, Pass, Precision, Result};
+
+/// A user's matrix with what the solvers need to know of it: its norms, its mean, its band and its
+/// spectrum. A well-behaved dense matrix is read twice to find these.
+pub struct Survey<'a> {
+    matrix: &'a Matrix<'a>,
+    layout: Layout,
+    /// Those of the matrix as one block.
+    gains: Gains,
+    band: Option<Band>,
+    spectrum: Spectrum,
+}
+
+impl<'a> Survey<'a> {
+    /// Examines the matrix, and refuses one that is zero or not finite.
+    pub fn new(matrix: &'a Matrix<'a>) -> Result<Self> {
+        let energies = Energies::of(matrix)?;
+        require_adjoint(matrix)?;
+        let (mut gains, band) = (energies.gains(None), Band::find(matrix)?);
+        let mut spectrum = match band {
+            Some(_) => Spectrum::Gaussian,
+            None => classify(matrix, &gains, None)?,
+        };
+        if spectrum == Spectrum::Wide
+            && let Some(spike) = spike(matrix, &gains)?
+        {
+            let rest = energies.without(matrix, &spike)?;
+            if is_spread(&spike, &rest) {
+                gains = rest.gains(Some(&spike));
+                spectrum = classify(matrix, &gains, Some(&spike))?;
+            }
+        }
+        let [m, n] = matrix.shape;
+        let layout = Coupling::iid()
+            .layout(m, n)
+            .map_err(|error| Error::Invalid(error.to_string()))?;
+        Ok(Self {
+            matrix,
+            layout,
+            gains,
+            band,
+            spectrum,
+        })
+    }
+
+    /// The matrix.
+    pub fn matrix(&self) -> &'a Matrix<'a> {
+        self.matrix
+    }
+
+    /// How its singular values lie. A banded matrix is taken to suit GAMP.
+    pub fn spectrum(&self) -> Spectrum {
+        self.spectrum
+    }
+
+    /// Its gains as one block, whether or not it is banded.
+    pub fn overall_gains(&self) -> &Gains {
+        &self.gains
+    }
+
+    fn block(&self, block: usize) -> &Matrix<'a> {
+        self.band
+            .as_ref()
+            .map_or(self.matrix, |band| &band.blocks[block])
+    }
+}
+
+/// Whether every column has much more to it than the spike. An intercept does not, and setting the
+/// spike aside would lose it.
+fn is_spread(spike: &Spike, rest: &Energies) -> bool {
+    let usual = dot(&spike.right, &spike.right) / sum(&rest.0[1]);
+    (spike.right.iter().zip(&rest.0[1])).all(|(part, energy)| part * part <= 50.0 * usual * energy)
+}
+
+/// Refuses callbacks that are not each other's adjoint, on which every solver would go astray.
+fn require_adjoint(matrix: &Matrix<'_>) -> Result<()> {
+    if !matches!(matrix.store, super::Store::Free(_)) {
+        return Ok(());
+    }
+    let x = super::norms::probe(matrix, matrix.shape[1], 0);
+    let (mut z, mut r) = (vec![0.0; matrix.shape[0] * matrix.field.width()], x.clone());
+    matrix.forward(&x, &mut z)?;
+    matrix.adjoint(&z, &mut r)?;
+    let (direct, through) = (dot(&z, &z), dot(&x, &r));
+    require((direct - through).abs() <= 1e-3 * direct, || {
+        format!(
+            "the adjoint does not match the forward product: ‖Ax‖² is {direct:.4e}, but x·Aᴴ(Ax) is {through:.4e}"
+        )
+    })
+}
+
+impl Operator for Survey<'_> {
+    fn layout(&self) -> &Layout {
+        self.band.as_ref().map_or(&self.layout, |band| &band.layout)
+    }
+
+    fn field(&self) -> Field {
+        self.matrix.field
+    }
+
+    fn precision(&self) -> Precision {
+        self.matrix.precision
+    }
+
+    fn order(&self) -> Option<&[u32]> {
+        self.band.as_ref().map(|band| &band.order[..])
+    }
+
+    fn gains(&self) -> Option<&Gains> {
+        Some(self.band.as_ref().map_or(&self.gains, |band| &band.gains))
+    }
+
+    fn by_rows(&self) -> Option<&Matrix<'_>> {
+        Some(self.matrix)
+            .filter(|matrix| self.band.is_none() && matrix.storage() == Some(Storage::Rows))
+    }
+
+    fn forward_block(&self, block: usize, x: &[f64], z: &mut [f64]) -> Result<()> {
+        self.block(block).forward(x, z)
+    }
+
+    fn adjoint_block(&self, block: usize, s: &[f64], r: &mut [f64]) -> Result<()> {
+        self.block(block).adjoint(s, r)
+    }
+
+    fn update_block(&self, block: usize, passes: Vec<Pass<'_>>) -> Result<()> {
+        self.block(block).pass(Storage::Columns, passes)
+    }
+}
