@@ -1,10 +1,13 @@
 //! Development tasks, run as `cargo xtask`.
 
+mod bench;
 mod figures;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Development tasks.
 #[derive(Parser)]
@@ -12,11 +15,14 @@ use clap::Parser;
 enum Task {
     /// Compute the gallery's figures, as SVG, PNG, PDF and CSV
     Figures(figures::Arguments),
+    /// Time scgamp beside the NumPy baseline
+    Bench(bench::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
-        Task::Figures(arguments) => arguments.run(),
+        Task::Figures(arguments) => arguments.run().map_err(Into::into),
+        Task::Bench(arguments) => arguments.run(),
     };
     outcome.map_or_else(
         |error| {
