@@ -14,12 +14,14 @@ use std::num::NonZeroUsize;
 use clap::Parser;
 use scgamp::{Error, Result};
 
+pub use crate::bar::Bar;
 use crate::commands::Command;
 use crate::report::Report;
 
 const BAD_INPUT: u8 = 2;
 const NOT_VOUCHED_FOR: u8 = 3;
-const MAX_THREADS: usize = 1024;
+/// More threads than this are never started.
+pub const MAX_THREADS: usize = 1024;
 
 /// Design measurements and recover signals with spatially coupled GAMP.
 #[derive(Parser)]

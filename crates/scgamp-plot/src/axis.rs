@@ -6,7 +6,7 @@ const HUGE: f64 = 1e300;
 const LOG_SPAN: f64 = 1e16;
 
 /// An axis or a colour bar. A string converts to a linear axis with that label.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Axis {
     pub(crate) label: String,
     pub(crate) log: bool,

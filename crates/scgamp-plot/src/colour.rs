@@ -19,7 +19,7 @@ pub(crate) const PALETTE: [Rgb; 7] = [
 ];
 
 /// The colours of a heatmap, from its lowest value to its highest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Ramp {
     /// Viridis: dark violet through green to yellow.
     Sequential,

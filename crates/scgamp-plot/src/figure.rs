@@ -6,7 +6,9 @@ use scgamp_files::{Cause, Outputs, Result, check_output};
 use crate::{Panel, layout, render, table};
 
 /// Panels in a grid, with a title above and a caption below.
-#[derive(Clone, Debug)]
+///
+/// It serialises so that the Python package can redraw it. That form may change in any release.
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Figure {
     pub(crate) panels: Vec<Panel>,
     pub(crate) columns: usize,

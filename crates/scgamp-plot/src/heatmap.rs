@@ -6,7 +6,7 @@ use crate::scene::Bitmap;
 const MAX_SIDE: usize = 2048;
 
 /// A matrix drawn in colour, with a colour bar. A value that is not finite is left white.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Heatmap {
     pub(crate) rows: usize,
     pub(crate) columns: usize,

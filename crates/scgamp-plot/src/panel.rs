@@ -1,7 +1,7 @@
 use crate::{Axis, Heatmap, Ramp, Series};
 
 /// One plot or picture of a figure.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Panel {
     pub(crate) title: String,
     pub(crate) axes: [Axis; 2],
@@ -15,7 +15,7 @@ pub struct Panel {
 }
 
 /// A labelled point, or a reference line, which has only one coordinate.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub(crate) struct Note {
     pub at: [Option<f64>; 2],
     pub label: String,

@@ -2,7 +2,7 @@ use crate::colour::{INK, PALETTE, Ramp, Rgb};
 use crate::scene::Dash;
 
 /// The shape that marks a point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Marker {
     /// ●
     Circle,
@@ -14,7 +14,7 @@ pub enum Marker {
     Diamond,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub(crate) struct Point {
     pub x: f64,
     pub y: f64,
@@ -32,7 +32,7 @@ impl Point {
 /// Series with the same name share a colour and one entry of the legend, so a prediction's line
 /// and its trials' markers can go by one name. A series with an empty name has no entry.
 /// A marker above or below the axis's range is shown as a small arrowhead at the edge.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Series {
     pub(crate) name: String,
     pub(crate) points: Vec<Point>,

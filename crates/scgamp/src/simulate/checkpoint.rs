@@ -56,6 +56,13 @@ impl Checkpoint {
     }
 }
 
+impl Drop for Checkpoint {
+    fn drop(&mut self) {
+        // Closing is not enough if a forked process has a copy of the descriptor.
+        let _ = self.file.unlock();
+    }
+}
+
 fn open(path: &Path, setup: &Setup, keep: impl FnMut(usize, Trial)) -> Result<File, Cause> {
     if path.exists() && !path.is_file() {
         return Err(Cause::Invalid(

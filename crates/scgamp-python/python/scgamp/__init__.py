@@ -1,0 +1,38 @@
+"""Design measurements and recover signals with spatially coupled GAMP.
+
+The calls have the names and the options of the `scgamp` command, and take the same specs of priors,
+channels and designs. The scikit-learn estimators are in `scgamp.sklearn`.
+"""
+
+from ._denoiser import Denoiser
+from ._design import Design, design, export, measure
+from ._native import VERSION as __version__
+from ._simulate import Point, Simulation, Trial, merge, simulate
+from ._solve import Demo, DoubtWarning, Solution, demo, solve
+from ._theory import Potential, PredictedPoint, Prediction, Thresholds, potential, predict, thresholds
+
+__all__ = [
+    "Demo",
+    "Denoiser",
+    "Design",
+    "DoubtWarning",
+    "Point",
+    "Potential",
+    "PredictedPoint",
+    "Prediction",
+    "Simulation",
+    "Solution",
+    "Thresholds",
+    "Trial",
+    "__version__",
+    "demo",
+    "design",
+    "export",
+    "measure",
+    "merge",
+    "potential",
+    "predict",
+    "simulate",
+    "solve",
+    "thresholds",
+]

@@ -1,0 +1,83 @@
+"""Denoisers that are written in Python."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arguments import Floats, flat, spec, unflat
+
+Function: TypeAlias = Callable[[NDArray[Any], Any], tuple[ArrayLike, ArrayLike]]
+
+
+@dataclass(frozen=True)
+class Denoiser:
+    """A function that takes the place of a prior, and the estimate that the iteration starts from.
+
+    `function(r, f)` returns the estimate of each entry and its derivative in `r`. `r / f` is the signal
+    plus Gaussian noise, of variance `1 / f` if the model is right; `f` is a number or an array like `r`.
+    The function sees a part of the signal at a time, so it must treat each entry on its own.
+    """
+
+    function: Function
+    mean: float = 0.0
+    variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise TypeError("a denoiser must be a function of r and f")
+        if not (math.isfinite(self.mean) and 0 < self.variance < math.inf):
+            raise ValueError("a denoiser's mean must be finite, and its variance finite and above 0")
+
+
+Input: TypeAlias = str | Denoiser | Function
+
+
+@dataclass(frozen=True)
+class _Callback(Denoiser):
+    """A denoiser as the native module calls it."""
+
+    name: str = "python"
+
+    def apply(self, numbers: Floats, f: float | Floats, is_complex: bool) -> tuple[Floats, Floats]:
+        r = unflat(numbers, is_complex)
+        returned = self.function(r, f)
+        if not isinstance(returned, tuple | list) or len(returned) != 2:
+            raise TypeError("a denoiser must return the pair (estimate, derivative)")
+        estimate, derivative = returned
+        if np.ndim(derivative) == 0:
+            derivative = np.full(r.shape, derivative)
+        return flat("the estimate", estimate, is_complex), flat("the derivative", derivative, False)
+
+    def fingerprint(self) -> str:
+        """A name from the function's values, which an edit changes and a new process does not."""
+        levels = np.geomspace(1e-4, 1e4, 33)
+        with np.errstate(all="ignore"):
+            outputs = [self.apply(np.r_[-levels, levels], f, False) for f in (1e-3, 1.0, 30.0, 1e4)]
+        text = " ".join(f"{value:.7g}" for value in [self.mean, self.variance, *np.ravel(outputs)])
+        return "python:" + hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def native_input(name: str, given: Input, *, named: bool = False) -> object:
+    """A spec or a callback. `named` is for a sweep, whose record must tell denoisers apart."""
+    if not (callable(given) or isinstance(given, Denoiser)):
+        return spec(name, given)
+    denoiser = given if isinstance(given, Denoiser) else Denoiser(given)
+    parts = denoiser.function, denoiser.mean, denoiser.variance
+    return _Callback(*parts, name=_Callback(*parts).fingerprint()) if named else _Callback(*parts)
+
+
+def assumed(
+    prior: str, channel: str, assumed_prior: Input | None, assumed_channel: str | None, *, named: bool = False
+) -> tuple[object, str]:
+    """What the solver uses, which is the true model unless another is given."""
+    return (
+        native_input("assumed_prior", prior if assumed_prior is None else assumed_prior, named=named),
+        spec("assumed_channel", channel if assumed_channel is None else assumed_channel),
+    )

@@ -1,0 +1,144 @@
+"""Recovery of a signal from its measurements."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _arguments as check
+from . import _native
+from ._arguments import FilePath, Floats, Shape
+from ._denoiser import Input, native_input
+from ._design import Design, native_source
+from ._matrix import native_matrix
+from ._plot import all_axes
+from ._results import Drawn, Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class DoubtWarning(RuntimeWarning):
+    """`solve` has returned its best estimate, but cannot vouch for it. The command would exit with 3."""
+
+
+class Solution(Result):
+    """What `solve` found. Every number in it is finite, whatever the status."""
+
+    estimate: NDArray[Any]
+    variances: Floats
+    """The posterior variance of each entry; for a denoiser, its derivative."""
+    status: str
+    """"converged", "iteration-limit", "diverged" or "model-mismatch"."""
+    iterations: int
+    estimated_mse: float
+    """The expected error of an entry. Only "converged" vouches for it."""
+    seconds: float
+    method: str
+    prior: str | None
+    """The prior as a spec, with what was learned."""
+    scale_priors: list[str]
+    channel: str
+    doubt: str | None
+    """The likely cause of any status but "converged"."""
+
+    def __init__(self, fields: dict[str, Any], estimate: NDArray[Any], variances: Floats) -> None:
+        super().__init__(fields)
+        self.estimate, self.variances = estimate, variances
+
+    @property
+    def x(self) -> NDArray[Any]:
+        """Another name for `estimate`."""
+        return self.estimate
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the estimate, or its magnitude if it is complex, and return the axes."""
+        (ax,) = all_axes(ax)
+        values = abs(self.estimate) if np.iscomplexobj(self.estimate) else self.estimate
+        if values.ndim == 2:
+            ax.imshow(values, cmap="gray")
+            return ax
+        entries, reach = np.arange(values.size), 2 * np.sqrt(np.maximum(self.variances, 0))
+        ax.fill_between(
+            entries, values - reach, values + reach, step="mid", alpha=0.3, label="± 2 deviations"
+        )
+        ax.plot(entries, values, ".", markersize=3, label="Estimate")
+        ax.set(xlabel="Entry", ylabel="x")
+        ax.legend(loc="upper right")
+        return ax
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Solution):
+            return NotImplemented
+        keys = [key for key in self._keys if key != "seconds"] + ["estimate", "variances"]
+        return all(np.array_equal(getattr(self, key), getattr(other, key)) for key in keys)
+
+
+def solve(
+    y: ArrayLike | FilePath,
+    matrix: Any = None,
+    *,
+    design: Design | FilePath | None = None,
+    channel: str,
+    prior: Input | None = None,
+    basis: str | None = None,
+    shape: Shape | None = None,
+    max_iterations: int | None = None,
+    tolerance: float | None = None,
+    plain: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Solution:
+    """Recover x from the measurements `y` of a `matrix` or of a `design`.
+
+    `matrix` is an array, a SciPy sparse matrix, a `LinearOperator` or a file. A contiguous array of single
+    or double precision is used in place. `noise-var`, `p`, `mean` and `var` are learned where the specs
+    leave them out, and so is a mixture if there is no `prior`; `prior` may also be a denoiser.
+    With `basis`, the prior is that of the signal's coefficients. `shape` makes the estimate a picture.
+
+    Warns with `DoubtWarning` unless the status is "converged".
+    """
+    if (matrix is None) == (design is None):
+        raise TypeError("solve needs either matrix or design")
+    if isinstance(matrix, Design):
+        design = matrix
+    values, sides = check.numeric("y", check.load(y)), check.sides(shape)
+    if values.size != max(values.shape, default=1):
+        raise ValueError(f"y must be one row or one column, not of shape {values.shape}")
+    known = {
+        "prior": None if prior is None else native_input("prior", prior),
+        "channel": check.spec("channel", channel),
+        "basis": check.optional_spec("basis", basis),
+        "shape": sides,
+    }
+    fields = _native.solve(
+        check.runner(threads),
+        (check.flat("y", values, np.iscomplexobj(values)), np.iscomplexobj(values)),
+        native_matrix(check.load(matrix)) if design is None else native_source(design),
+        known,
+        check.iteration(max_iterations, tolerance, plain, seed),
+    )
+    estimate, variances = (
+        check.unflat(fields.pop("estimate"), fields.pop("is_complex")),
+        fields.pop("variances"),
+    )
+    solution = Solution(fields, estimate.reshape(sides or -1), variances.reshape(sides or -1))
+    if solution.status != "converged":
+        warnings.warn(f"{solution.status}: {solution.doubt}", DoubtWarning, stacklevel=2)
+    return solution
+
+
+class Demo(Drawn):
+    """How an iid and a coupled design did on one picture."""
+
+    n: int
+    delta: float
+    designs: list[dict[str, Any]]
+
+
+def demo(*, out: FilePath | None = None, seed: int = 0, threads: int | None = None) -> Demo:
+    """Recover a picture without its phase through two designs, and draw both to `out` if it is given."""
+    return Demo(*_native.demo(check.runner(threads), check.count("seed", seed), out))

@@ -1,0 +1,222 @@
+//! Designs: making, storing, searching for and applying them.
+
+use std::path::PathBuf;
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use pythonize::pythonize;
+use scgamp::glm_core::{Field, parse_channel_in};
+use scgamp::sc_design::{BaseMatrix, Column};
+use scgamp::sensing::{self, Precision};
+use scgamp::{
+    Basis, Design, DesignSource, Ensemble, Error, Optimizer, design_file, parse_channel,
+    parse_prior,
+};
+
+use crate::arrays::{NewNumbers, Numbers, to_numpy};
+use crate::call::Runner;
+use crate::errors::Raise;
+
+pub fn ensemble(name: Option<&str>) -> scgamp::Result<Option<Ensemble>> {
+    Ok(name.map(str::parse).transpose()?)
+}
+
+/// What a [`Source`] is pickled as: a design file's text, or a base matrix's columns.
+#[derive(FromPyObject, IntoPyObject)]
+pub enum State {
+    Stored(String),
+    Columns(Vec<(usize, Vec<f64>)>),
+}
+
+/// A `design` argument: a base matrix, or a whole design.
+#[pyclass(frozen, module = "scgamp._native")]
+pub struct Source(pub DesignSource);
+
+impl Source {
+    pub fn stored(&self) -> scgamp::Result<&Design> {
+        self.0.stored().ok_or_else(|| {
+            Error::Invalid("a spec or a base matrix fixes no sensing matrix; `scgamp.design` makes a design of it".into())
+        })
+    }
+}
+
+#[pymethods]
+impl Source {
+    #[new]
+    fn new(state: State) -> PyResult<Self> {
+        Ok(Self(match state {
+            State::Stored(text) => DesignSource::Stored(design_file::from_json(&text).raise()?),
+            State::Columns(columns) => {
+                let columns = columns
+                    .into_iter()
+                    .map(|(first_row, weights)| Column { first_row, weights });
+                DesignSource::Coupling(BaseMatrix::new(columns.collect()).raise()?.into())
+            }
+        }))
+    }
+
+    fn __getnewargs__(&self) -> (State,) {
+        (match &self.0 {
+            DesignSource::Stored(design) => State::Stored(design_file::to_json(design)),
+            DesignSource::Coupling(_) => State::Columns(self.columns()),
+        },)
+    }
+
+    #[staticmethod]
+    fn open(py: Python<'_>, text: &str) -> PyResult<Self> {
+        Runner::default()
+            .run(py, |_| DesignSource::open(text))
+            .map(Self)
+    }
+
+    #[staticmethod]
+    fn from_base(rows: usize, columns: usize, weights: Numbers<'_>) -> PyResult<Self> {
+        let base = BaseMatrix::from_dense(rows, columns, weights.as_slice()?).raise()?;
+        Ok(Self(DesignSource::Coupling(base.into())))
+    }
+
+    /// Each column of the base matrix, as its first row and its weights.
+    fn columns(&self) -> Vec<(usize, Vec<f64>)> {
+        let coupling = self.0.coupling();
+        let columns = coupling.base().columns().iter();
+        columns
+            .map(|column| (column.first_row, column.weights.clone()))
+            .collect()
+    }
+
+    fn text(&self) -> PyResult<String> {
+        self.stored().map(design_file::to_json).raise()
+    }
+
+    fn is_complex(&self) -> PyResult<bool> {
+        Ok(self.stored().raise()?.ensemble.field() == Field::Complex)
+    }
+
+    fn sized(
+        &self,
+        name: Option<&str>,
+        n: Option<usize>,
+        delta: Option<f64>,
+        seed: u64,
+    ) -> PyResult<Self> {
+        let source = &self.0;
+        let delta = source.deltas(delta.map(|delta| vec![delta])).raise()?[0];
+        let ensemble = source.ensemble(ensemble(name).raise()?, Field::Real);
+        let design = scgamp::design(
+            &source.coupling(),
+            ensemble,
+            source.n(n).raise()?,
+            delta,
+            seed,
+        );
+        Ok(Self(DesignSource::Stored(design.raise()?)))
+    }
+
+    fn with_basis(&self, kind: &str, shape: Option<[usize; 2]>) -> PyResult<Self> {
+        let mut design = self.stored().raise()?.clone();
+        design.basis = Some(Basis::new(kind.parse().raise()?, shape, design.layout.n()).raise()?);
+        Ok(Self(DesignSource::Stored(design)))
+    }
+
+    fn save(&self, path: PathBuf) -> PyResult<()> {
+        design_file::write(&path, self.stored().raise()?).raise()
+    }
+
+    fn export<'py>(&self, py: Python<'py>, runner: Runner) -> PyResult<Bound<'py, PyAny>> {
+        to_numpy(py, runner.run(py, |_| scgamp::export(self.stored()?))?)
+    }
+
+    fn write_export(&self, py: Python<'_>, runner: Runner, path: PathBuf) -> PyResult<()> {
+        runner.run(py, |_| scgamp::write_export(&path, self.stored()?))
+    }
+
+    /// y, and whether it is complex.
+    fn measure<'py>(
+        &self,
+        py: Python<'py>,
+        runner: Runner,
+        x: Numbers<'_>,
+        channel: &str,
+        seed: u64,
+    ) -> PyResult<(NewNumbers<'py>, bool)> {
+        let (x, design) = (x.as_slice()?, self.stored().raise()?);
+        let channel = parse_channel_in(channel, design.ensemble.field()).raise()?;
+        let y = runner.run(py, |_| scgamp::measure(design, &*channel, x, seed))?;
+        Ok((y.into_pyarray(py), channel.output_field() == Field::Complex))
+    }
+
+    fn operator(&self, py: Python<'_>) -> PyResult<Operator> {
+        Runner::default().run(py, |_| {
+            Ok(Operator(self.stored()?.operator(Precision::Double)?))
+        })
+    }
+}
+
+/// A design's matrix, drawn once for many products.
+#[pyclass(frozen, module = "scgamp._native")]
+pub struct Operator(Box<dyn sensing::Operator>);
+
+#[pymethods]
+impl Operator {
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        vector: Numbers<'_>,
+        adjoint: bool,
+    ) -> PyResult<NewNumbers<'py>> {
+        let vector = vector.as_slice()?;
+        let product = Runner::default().run(py, |_| match adjoint {
+            true => Ok(self.0.adjoint(vector)?),
+            false => Ok(self.0.forward(vector)?),
+        });
+        Ok(product?.into_pyarray(py))
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Search {
+    prior: String,
+    channel: String,
+    ensemble: Option<String>,
+    n: usize,
+    success: Option<f64>,
+    target_mse: Option<f64>,
+    delta: Option<f64>,
+    trials: Option<usize>,
+    seed: u64,
+    out: Option<PathBuf>,
+}
+
+/// The design that a search finds, and its report.
+#[pyfunction]
+pub fn optimize(
+    py: Python<'_>,
+    runner: Runner,
+    search: Search,
+) -> PyResult<(Source, Bound<'_, PyAny>)> {
+    let optimum = runner.run(py, |call| {
+        search
+            .out
+            .as_deref()
+            .map(scgamp::files::check_output)
+            .transpose()?;
+        let default = Optimizer::new(
+            parse_prior(&search.prior)?,
+            parse_channel(&search.channel)?,
+            search.n,
+        );
+        let optimizer = Optimizer {
+            ensemble: ensemble(search.ensemble.as_deref())?.unwrap_or(default.ensemble),
+            success: search.success.unwrap_or(default.success),
+            target_mse: search.target_mse,
+            delta: search.delta,
+            trials: search.trials,
+            seed: search.seed,
+            ..default
+        };
+        optimizer.optimize(call)
+    })?;
+    let report = pythonize(py, &optimum)?;
+    Ok((Source(DesignSource::Stored(optimum.design)), report))
+}

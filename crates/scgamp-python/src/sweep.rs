@@ -1,0 +1,172 @@
+//! `simulate` and `merge`.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pythonize::{depythonize, pythonize};
+use scgamp::{Error, Experiment, Job, Options, Simulation, Trial, parse_channel, parse_prior};
+
+use crate::call::Runner;
+use crate::callbacks::Input;
+use crate::design::{Source, ensemble};
+use crate::errors::Raise;
+use crate::theory::List;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Iteration {
+    max_iterations: Option<usize>,
+    tolerance: Option<f64>,
+    plain: bool,
+    seed: u64,
+}
+
+impl From<Iteration> for Options {
+    fn from(given: Iteration) -> Self {
+        Self {
+            max_iterations: given.max_iterations,
+            tolerance: given.tolerance.unwrap_or(Self::default().tolerance),
+            plain: given.plain,
+            seed: given.seed,
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Plan {
+    prior: String,
+    channel: String,
+    assumed: (Input, String),
+    design: Py<Source>,
+    ensemble: Option<String>,
+    n: Option<usize>,
+    delta: Option<List>,
+    trials: usize,
+    iteration: Iteration,
+}
+
+/// A sweep until it is closed, which frees its checkpoint for the next run.
+#[pyclass(module = "scgamp._native")]
+pub struct Sweep {
+    open: Option<scgamp::Sweep>,
+    #[pyo3(get)]
+    deltas: Vec<f64>,
+}
+
+impl Sweep {
+    fn open(&self) -> scgamp::Result<&scgamp::Sweep> {
+        self.open
+            .as_ref()
+            .ok_or_else(|| Error::Invalid("the sweep is closed".into()))
+    }
+}
+
+#[pymethods]
+impl Sweep {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        plan: Plan,
+        shard: Option<&str>,
+        checkpoint: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        let source = &plan.design.get().0;
+        let open = || {
+            let (prior, options) = (parse_prior(&plan.prior)?, Options::from(plan.iteration));
+            let deltas = source.deltas(List::read(plan.delta, scgamp::parse_deltas)?)?;
+            let experiment = Experiment {
+                ensemble: source.ensemble(ensemble(plan.ensemble.as_deref())?, prior.field()),
+                prior,
+                channel: parse_channel(&plan.channel)?,
+                estimator: plan.assumed.0.estimator(&plan.assumed.1)?,
+                coupling: source.coupling(),
+                n: source.n(plan.n)?,
+                seed: options.seed,
+                options,
+            };
+            let sweep = scgamp::Sweep::new(experiment, &deltas, plan.trials)?
+                .shard(shard.map(str::parse).transpose()?)
+                .checkpoint(checkpoint.as_deref())?;
+            scgamp::Result::<_>::Ok(Self {
+                open: Some(sweep),
+                deltas,
+            })
+        };
+        py.detach(open).raise()
+    }
+
+    fn pending(&self) -> PyResult<Vec<(usize, usize)>> {
+        let jobs = self.open().raise()?.pending().into_iter();
+        Ok(jobs.map(|job| (job.point, job.index)).collect())
+    }
+
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        runner: Runner,
+        point: usize,
+        indices: Vec<usize>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let jobs: Vec<_> = indices
+            .into_iter()
+            .map(|index| Job { point, index })
+            .collect();
+        Ok(pythonize(
+            py,
+            &runner.run(py, |call| self.open()?.run(&jobs, call))?,
+        )?)
+    }
+
+    fn record(&self, point: usize, trials: &Bound<'_, PyAny>) -> PyResult<()> {
+        let trials: Vec<Trial> = depythonize(trials)?;
+        trials
+            .into_iter()
+            .try_for_each(|trial| self.open()?.record(point, trial))
+            .raise()
+    }
+
+    fn simulate<'py>(&self, py: Python<'py>, runner: Runner) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(
+            py,
+            &runner.run(py, |call| self.open()?.simulate(call))?,
+        )?)
+    }
+
+    fn close(&mut self) {
+        self.open = None;
+    }
+}
+
+/// Joins shards, each the path of a file or a simulation's fields.
+#[pyfunction]
+pub fn merge<'py>(
+    py: Python<'py>,
+    shards: Vec<Bound<'py, PyAny>>,
+    partial: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let read = |(place, shard): (usize, &Bound<'_, PyAny>)| match shard.extract::<PathBuf>() {
+        Ok(path) => Ok((
+            path.display().to_string(),
+            py.detach(|| Simulation::read(&path)).raise()?,
+        )),
+        Err(_) => Ok((format!("part {place}"), depythonize(shard)?)),
+    };
+    let parts: Vec<_> = (1..).zip(&shards).map(read).collect::<PyResult<_>>()?;
+    Ok(pythonize(
+        py,
+        &py.detach(|| scgamp::merge(&parts, partial)).raise()?,
+    )?)
+}
+
+#[pyfunction]
+pub fn simulation_figure<'py>(
+    py: Python<'py>,
+    fields: &Bound<'_, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let simulation: Simulation = depythonize(fields)?;
+    Ok(pythonize(
+        py,
+        &Runner::default().run(py, |_| simulation.figure())?,
+    )?)
+}

@@ -1,0 +1,129 @@
+//! `predict`, `potential` and `thresholds`. Each returns its JSON fields and its figure.
+
+use numpy::{IntoPyArray, PyArrayMethods};
+use pyo3::prelude::*;
+use pythonize::pythonize;
+use scgamp::{Coupling, DesignSource, Predictor, Theory, parse_channel, parse_prior};
+
+use crate::call::{Call, Runner};
+use crate::callbacks::Input;
+use crate::design::{Source, ensemble};
+
+pub type Drawn<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
+
+/// Numbers, or the text of a list or a range.
+#[derive(FromPyObject)]
+pub enum List {
+    Text(String),
+    Numbers(Vec<f64>),
+}
+
+impl List {
+    pub fn read(
+        list: Option<Self>,
+        parse: fn(&str) -> scgamp::Result<Vec<f64>>,
+    ) -> scgamp::Result<Option<Vec<f64>>> {
+        let numbers = list.map(|list| match list {
+            Self::Text(text) => parse(&text),
+            Self::Numbers(numbers) => Ok(numbers),
+        });
+        numbers.transpose()
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Model {
+    prior: String,
+    channel: String,
+    ensemble: Option<String>,
+    mse_floor: f64,
+}
+
+impl Model {
+    fn theory(&self, source: &DesignSource, call: &Call) -> scgamp::Result<Theory> {
+        let (prior, channel) = (parse_prior(&self.prior)?, parse_channel(&self.channel)?);
+        Ok(call.watch(source.theory(&prior, &channel, ensemble(self.ensemble.as_deref())?)?))
+    }
+}
+
+#[pyfunction]
+pub fn predict<'py>(
+    py: Python<'py>,
+    runner: Runner,
+    model: Model,
+    design: &Source,
+    delta: Option<List>,
+    assumed: (Input, String),
+    max_iterations: Option<usize>,
+) -> PyResult<Drawn<'py>> {
+    let (mut prediction, figure) = runner.run(py, |call| {
+        let deltas = design.0.deltas(List::read(delta, scgamp::parse_deltas)?)?;
+        let (theory, coupling) = (model.theory(&design.0, call)?, design.0.coupling());
+        let predictor = Predictor {
+            estimator: design.0.estimator(
+                assumed.0.estimator(&assumed.1)?,
+                ensemble(model.ensemble.as_deref())?,
+            )?,
+            mse_floor: model.mse_floor,
+            max_iterations,
+            ..Predictor::new(&theory, &coupling)
+        };
+        let prediction = predictor.predict(&deltas, call)?;
+        let figure = predictor.figure(&prediction);
+        Ok((prediction, figure))
+    })?;
+    // These can hold millions of numbers, too many to pass as Python floats.
+    let traces: Vec<_> = prediction
+        .points
+        .iter_mut()
+        .map(|point| std::mem::take(&mut point.block_trace))
+        .collect();
+    let fields = pythonize(py, &prediction)?;
+    for (point, trace) in fields.get_item("points")?.try_iter()?.zip(traces) {
+        let shape = [trace.len(), trace.first().map_or(0, Vec::len)];
+        point?.set_item(
+            "block_trace",
+            trace.concat().into_pyarray(py).reshape(shape)?,
+        )?;
+    }
+    Ok((fields, pythonize(py, &figure)?))
+}
+
+#[pyfunction]
+pub fn potential(
+    py: Python<'_>,
+    runner: Runner,
+    model: Model,
+    delta: f64,
+    x: Option<List>,
+) -> PyResult<Drawn<'_>> {
+    let (curve, figure) = runner.run(py, |call| {
+        let (theory, x) = (
+            model.theory(&DesignSource::Coupling(Coupling::iid()), call)?,
+            List::read(x, scgamp::parse_errors)?,
+        );
+        let curve = scgamp::potential(&theory, delta, x, model.mse_floor)?;
+        let figure = curve.figure(&theory, model.mse_floor);
+        Ok((curve, figure))
+    })?;
+    Ok((pythonize(py, &curve)?, pythonize(py, &figure)?))
+}
+
+/// The figure costs more than the thresholds, so it is `None` unless `draw` is set.
+#[pyfunction]
+pub fn thresholds<'py>(
+    py: Python<'py>,
+    runner: Runner,
+    model: Model,
+    design: &Source,
+    draw: bool,
+) -> PyResult<Drawn<'py>> {
+    let (found, figure) = runner.run(py, |call| {
+        let (theory, coupling) = (model.theory(&design.0, call)?, design.0.coupling());
+        let found = scgamp::thresholds(&theory, &coupling, model.mse_floor)?;
+        let figure = draw.then(|| found.figure(&theory, &coupling, model.mse_floor));
+        Ok((found, figure.transpose()?))
+    })?;
+    Ok((pythonize(py, &found)?, pythonize(py, &figure)?))
+}
