@@ -13,45 +13,65 @@ fn theory(prior: &str, channel: &str) -> Theory {
 
 #[test]
 fn gamp_ends_at_the_largest_stationary_point() {
-    const N: usize = 20_000;
+    ends_at_the_largest_stationary_point(
+        16,
+        20_000,
+        (strategies::prior(), strategies::channel(), 0.2..1.5),
+    );
+}
+
+#[test]
+fn complex_gamp_ends_there_too() {
+    ends_at_the_largest_stationary_point(
+        6,
+        4096,
+        (
+            strategies::complex_prior(),
+            strategies::complex_channel(),
+            0.5..2.5,
+        ),
+    );
+}
+
+/// Checks `count` draws of a prior, a channel and δ, with `n` unknowns.
+fn ends_at_the_largest_stationary_point(
+    count: u32,
+    n: usize,
+    cases: impl Strategy<Value = (String, String, f64)>,
+) {
     const TRIALS: usize = 8;
     /// Student's t with 7 degrees of freedom passes this with probability 1e-4.
     const STANDARD_ERRORS: f64 = 7.9;
-    strategies::check(
-        16,
-        (strategies::prior(), strategies::channel(), 0.2..1.5),
-        |(prior, channel, delta)| {
-            let (theory, iid) = (theory(&prior, &channel), Coupling::iid());
-            let largest = |delta| {
-                theory
-                    .potential(delta)?
-                    .landscape(0.0)
-                    .map(|landscape| landscape.amp_mse)
-            };
-            let (end, variance) = (largest(delta)?, theory.variance());
-            // Beside a threshold, trials of any finite size fall on both sides of it.
-            prop_assume!((largest(0.95 * delta)? - largest(1.05 * delta)?).abs() < 0.1 * variance);
+    strategies::check(count, cases, |(prior, channel, delta)| {
+        let (theory, iid) = (theory(&prior, &channel), Coupling::iid());
+        let largest = |delta| {
+            theory
+                .potential(delta)?
+                .landscape(0.0)
+                .map(|landscape| landscape.amp_mse)
+        };
+        let (end, variance) = (largest(delta)?, theory.variance());
+        // Beside a threshold, trials of any finite size fall on both sides of it.
+        prop_assume!((largest(0.95 * delta)? - largest(1.05 * delta)?).abs() < 0.1 * variance);
 
-            let evolved = theory.evolve(&iid, delta, &Limits::default())?.mse;
-            prop_assert!(
-                (evolved - end).abs() <= 1e-6 * variance,
-                "state evolution ends at {evolved}, not {end}"
-            );
+        let evolved = theory.evolve(&iid, delta, &Limits::default())?.mse;
+        prop_assert!(
+            (evolved - end).abs() <= 1e-6 * variance,
+            "state evolution ends at {evolved}, not {end}"
+        );
 
-            let experiment =
-                Experiment::new(theory.prior().clone(), theory.channel().clone(), iid, N);
-            let point = &experiment.run_trials(&[delta], TRIALS, &Silent)?.points[0];
-            let mean = point.mean(|trial| trial.mse);
-            let standard_error =
-                (point.mean(|trial| (trial.mse - mean).powi(2)) / (TRIALS - 1) as f64).sqrt();
-            let bound = STANDARD_ERRORS * standard_error + 10.0 * variance / N as f64;
-            prop_assert!(
-                (mean - end).abs() <= bound,
-                "the solver ends at {mean}, not {end} ± {bound}"
-            );
-            Ok(())
-        },
-    );
+        let experiment = Experiment::new(theory.prior().clone(), theory.channel().clone(), iid, n);
+        let point = &experiment.run_trials(&[delta], TRIALS, &Silent)?.points[0];
+        let mean = point.mean(|trial| trial.mse);
+        let standard_error =
+            (point.mean(|trial| (trial.mse - mean).powi(2)) / (TRIALS - 1) as f64).sqrt();
+        let bound = STANDARD_ERRORS * standard_error + 10.0 * variance / n as f64;
+        prop_assert!(
+            (mean - end).abs() <= bound,
+            "the solver ends at {mean}, not {end} ± {bound}"
+        );
+        Ok(())
+    });
 }
 
 #[test]

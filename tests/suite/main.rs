@@ -1,6 +1,7 @@
 //! Tests that span several crates, in one program so that they link once.
 
 mod design_files;
+mod design_search;
 mod fixed_points;
 mod group_testing;
 mod recovery;

@@ -5,14 +5,14 @@ use std::cell::Cell;
 use proptest::prelude::*;
 use rayon::prelude::*;
 use scgamp::{
-    Coupling, Ensemble, Estimator, Experiment, Options, Silent, Theory, parse_channel,
-    parse_denoiser,
+    Coupling, Ensemble, Estimator, Experiment, Options, Predictor, Silent, Theory, estimator_for,
+    parse_channel, parse_denoiser, theory_for,
 };
 
 use crate::{experiment, strategies};
 
 /// The ensembles of real matrices with zero mean.
-const ENSEMBLES: [Ensemble; 4] = [
+const REAL: [Ensemble; 4] = [
     Ensemble::Gaussian,
     Ensemble::Rademacher,
     Ensemble::Dct,
@@ -68,9 +68,15 @@ impl Case {
         let experiment = self.experiment(ensemble, n);
         let layout = scgamp::design(&self.coupling, ensemble, n, self.delta, 0)?.layout;
         let coupling = (&layout).into();
-        let prediction = experiment
-            .predictor(theory, &coupling)
-            .predict(&[layout.delta()], &Silent)?;
+        // Pools alone have a theory that depends on their size.
+        let pooled = (ensemble == Ensemble::Pooling)
+            .then(|| theory_for(theory.prior(), theory.channel(), ensemble, Some(&layout)))
+            .transpose()?;
+        let predictor = Predictor {
+            estimator: estimator_for(experiment.estimator.clone(), ensemble, Some(&layout))?,
+            ..experiment.predictor(pooled.as_ref().unwrap_or(theory), &coupling)
+        };
+        let prediction = predictor.predict(&[layout.delta()], &Silent)?;
         let trace = |index| experiment.block_trace(self.delta, index);
         let trials: Vec<_> = (0..TRIALS)
             .into_par_iter()
@@ -99,16 +105,23 @@ impl Case {
 }
 
 /// Checks each case on every ensemble at two sizes, and that the bound shrinks between them.
-fn follows_state_evolution(count: u32, cases: impl Strategy<Value = Case>) {
-    let shrinkage = Cell::new([0.0; ENSEMBLES.len()]);
+fn follows_state_evolution<const K: usize>(
+    ensembles: [Ensemble; K],
+    count: u32,
+    cases: impl Strategy<Value = Case>,
+) {
+    let shrinkage = Cell::new([0.0; K]);
     strategies::check(count, cases, |case| {
         let model = case.experiment(Ensemble::default(), 1);
         // The plain iteration has no way to leave the fixed point x̂ = 0.
         prop_assume!(!(model.channel.is_symmetric() && model.prior.mean().abs() < 0.15));
         let theory = Theory::new(model.prior, model.channel)?;
         let mut ratios = shrinkage.get();
-        for (ensemble, ratio) in ENSEMBLES.into_iter().zip(&mut ratios) {
-            let is_stored = matches!(ensemble, Ensemble::Gaussian | Ensemble::Rademacher);
+        for (ensemble, ratio) in ensembles.into_iter().zip(&mut ratios) {
+            let is_stored = matches!(
+                ensemble,
+                Ensemble::Gaussian | Ensemble::Rademacher | Ensemble::ComplexGaussian
+            );
             let (small, large) = if is_stored {
                 (750, 3000)
             } else {
@@ -150,6 +163,7 @@ fn cases(
 #[test]
 fn bayes_gamp_follows_it() {
     follows_state_evolution(
+        REAL,
         12,
         cases((strategies::prior(), strategies::channel(), Just(None))),
     );
@@ -169,7 +183,7 @@ fn soft_thresholding_follows_it() {
                 Some(assumed),
             )
         });
-    follows_state_evolution(3, cases(models));
+    follows_state_evolution(REAL, 3, cases(models));
 }
 
 #[test]
@@ -187,5 +201,38 @@ fn a_mismatched_model_follows_it() {
             )
         },
     );
-    follows_state_evolution(4, cases(models));
+    follows_state_evolution(REAL, 4, cases(models));
+}
+
+/// A complex prior has mean 0, so only the linear channel moves the plain iteration. The channels
+/// that lose the phase are held to their fixed points.
+#[test]
+fn complex_models_follow_it() {
+    let linear = |noise: f64| format!("linear:noise-var={noise:.3}");
+    let assumed = proptest::option::of(Just((
+        "complex-bernoulli-gaussian:p=0.5,var=2".to_owned(),
+        linear(0.05),
+    )));
+    let models = (
+        strategies::complex_prior(),
+        (0.0..0.1).prop_map(linear),
+        assumed,
+    );
+    follows_state_evolution(
+        [Ensemble::ComplexGaussian, Ensemble::Fourier],
+        4,
+        cases(models),
+    );
+}
+
+#[test]
+fn pools_follow_it() {
+    let models = (0.1..0.4, 1.0..8.0).prop_map(|(p, noise): (f64, f64)| {
+        (
+            format!("bernoulli:p={p:.2}"),
+            format!("linear:noise-var={noise:.1}"),
+            None,
+        )
+    });
+    follows_state_evolution([Ensemble::Pooling], 4, cases(models));
 }

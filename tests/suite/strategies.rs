@@ -70,3 +70,17 @@ pub fn design() -> impl Strategy<Value = Coupling> {
     );
     prop_oneof![1 => Just(Coupling::iid()), 3 => band]
 }
+
+pub fn complex_prior() -> impl Strategy<Value = String> {
+    prop_oneof![
+        1 => (0.5..2.0).prop_map(|var: f64| format!("complex-gaussian:var={var:.2}")),
+        2 => (0.15..0.5).prop_map(|p: f64| format!("complex-bernoulli-gaussian:p={p:.2},var=3")),
+    ]
+}
+
+/// A channel that takes a complex signal.
+pub fn complex_channel() -> impl Strategy<Value = String> {
+    let name = proptest::sample::select(&["linear", "phase-retrieval", "magnitude"][..]);
+    (name, prop_oneof![Just(0.0), 0.005..0.05])
+        .prop_map(|(name, noise): (_, f64)| format!("{name}:noise-var={noise:.3}"))
+}

@@ -1,6 +1,10 @@
 //! `cargo xtask figures`. To add a figure, write a function and list it in [`FIGURES`].
 
+mod applications;
+mod baselines;
 mod design;
+mod design_search;
+mod estimators;
 mod ldpc;
 mod limits;
 mod models;
@@ -33,6 +37,13 @@ const FIGURES: &[(&str, Draw)] = &[
     ("phase-retrieval", performance::phase_retrieval),
     ("relu", performance::relu),
     ("saturation", saturation::figure),
+    ("design-search", design_search::figure),
+    ("estimators", estimators::figure),
+    (
+        "complex-phase-retrieval",
+        applications::complex_phase_retrieval,
+    ),
+    ("group-testing", applications::group_testing),
 ];
 
 const TRIALS: usize = 20;

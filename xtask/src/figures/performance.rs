@@ -52,11 +52,7 @@ fn figure(
     let mut panel = Panel::new(Axis::linear(DELTA_AXIS).range(0.1, last_delta), "MSE");
     for ((name, coupling, blocks), deltas) in designs.into_iter().zip(deltas) {
         let experiment = settings.experiment(&theory, &coupling, blocks * settings.block_size());
-        let deltas: Vec<f64> = deltas
-            .iter()
-            .copied()
-            .step_by(if settings.quick { 2 } else { 1 })
-            .collect();
+        let deltas = settings.thinned(deltas);
         panel = panel
             .series(Series::line(name, curves.gamp(&coupling)?))
             .series(

@@ -32,6 +32,15 @@ impl Settings {
         if self.quick { 125 } else { 500 }
     }
 
+    /// `deltas`, or every second one of them for a quick figure.
+    pub fn thinned(&self, deltas: &[f64]) -> Vec<f64> {
+        deltas
+            .iter()
+            .copied()
+            .step_by(if self.quick { 2 } else { 1 })
+            .collect()
+    }
+
     /// Trials of Bayes GAMP on the chosen ensemble.
     pub fn experiment(&self, theory: &Theory, coupling: &Coupling, n: usize) -> Experiment {
         Experiment {

@@ -1,6 +1,7 @@
 //! The command, run as a user runs it.
 
 mod bad_input;
+mod design_search;
 mod main_job;
 mod sweeps;
 mod theory;

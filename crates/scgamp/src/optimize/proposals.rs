@@ -11,6 +11,9 @@ use super::trials::Bench;
 use crate::Result;
 use crate::progress::poll;
 
+/// A proposal's threshold must be below this share of the iid design's.
+const CLEARLY_FEWER: f64 = 0.99;
+
 /// Searches one family under each of the bench's margins.
 pub(super) struct Proposer<'a> {
     pub theory: &'a Theory,
@@ -63,10 +66,18 @@ impl Proposer<'_> {
     /// The shapes that need the fewest measurements, in order of their δ under the first margin
     /// or a narrower one.
     pub fn fewest_measurements(&self) -> Result<Vec<Candidate>> {
+        let iid_delta = self.goal.iid_delta(self.theory)?;
         let mut candidates = self.under_each_margin(1, |search, margin| {
             let Some(found) = search.fewest_measurements(self.family, margin, self.steps())? else {
                 return Ok(None);
             };
+            // A design that is no better in theory could win a race only by luck.
+            if search
+                .delta_below(&found.shape, Margin::NONE, CLEARLY_FEWER * iid_delta)?
+                .is_none()
+            {
+                return Ok(None);
+            }
             let delta = search.delta_below(&found.shape, MARGINS[0], found.delta)?;
             Ok(Some(Candidate {
                 delta: delta.unwrap_or(found.delta),

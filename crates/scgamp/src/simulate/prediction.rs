@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use amp::Gamp;
 use rayon::prelude::*;
 use sc_design::Coupling;
 use se::Theory;
@@ -10,6 +9,7 @@ use sensing::Ensemble;
 
 use super::Simulation;
 use crate::progress::poll;
+use crate::solve::recover;
 use crate::{Error, Experiment, Instance, Predictor, Progress, Result, estimator_for, theory_for};
 
 impl Experiment {
@@ -79,20 +79,17 @@ impl Experiment {
         } = self.draw(delta, index)?;
         let (field, blocks) = (self.prior.field(), operator.layout().columns());
         let (x, mut trace) = (operator.to_block_order(&x, field), Vec::new());
-        amp::run(
-            &mut Gamp::new(&*operator, &self.estimator, &y, &options)?,
-            &mut |solver| {
-                let estimate = solver.estimate();
-                let estimate = operator.to_block_order(&estimate, field);
-                let spans = (0..blocks.count()).map(|block| field.span(blocks.range(block)));
-                trace.push(
-                    spans
-                        .map(|span| self.mse(&estimate[span.clone()], &x[span]))
-                        .collect(),
-                );
-                ControlFlow::Continue(())
-            },
-        )?;
+        recover(&*operator, &self.estimator, &y, &options, &mut |solver| {
+            let estimate = solver.estimate();
+            let estimate = operator.to_block_order(&estimate, field);
+            let spans = (0..blocks.count()).map(|block| field.span(blocks.range(block)));
+            trace.push(
+                spans
+                    .map(|span| self.mse(&estimate[span.clone()], &x[span]))
+                    .collect(),
+            );
+            ControlFlow::Continue(())
+        })?;
         Ok(trace)
     }
 }

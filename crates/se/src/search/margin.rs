@@ -32,6 +32,9 @@ pub struct Margin {
 }
 
 impl Margin {
+    /// Plain state evolution.
+    pub const NONE: Self = Self::new(0.0, 0.0, 0.0, 0.0);
+
     /// The margin with these fields.
     pub const fn new(front: f64, seed: f64, block: f64, faintest: f64) -> Self {
         Self {

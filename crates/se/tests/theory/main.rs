@@ -1,8 +1,10 @@
 //! The theory engine against reference values, closed forms and itself.
 
+mod complex;
 mod custom;
 mod properties;
 mod reference;
+mod search;
 
 use glm_core::{parse_channel, parse_prior};
 use se::Theory;
