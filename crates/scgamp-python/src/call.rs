@@ -1,11 +1,11 @@
 //! Runs a job without the GIL, while the calling thread watches for Ctrl-C.
 
-use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use pyo3::exceptions::PyRuntimeError;
@@ -18,55 +18,25 @@ use crate::errors::Raise;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Threads that are kept between calls.
-struct Pool {
-    threads: ThreadPool,
-    asked_for: usize,
-    process: u32,
-}
-
-thread_local! {
-    /// One for each calling thread, so that a callback which calls us never waits for its own pool.
-    static IDLE: Idle = const { Idle(Cell::new(None)) };
-}
-
-struct Idle(Cell<Option<Pool>>);
-
-impl Idle {
-    fn take(&self) -> Option<Pool> {
-        let pool = self.0.take()?;
-        if pool.process == std::process::id() {
-            return Some(pool);
-        }
-        // Its threads did not survive a fork, and may have died holding its locks.
-        std::mem::forget(pool);
-        None
-    }
-}
-
-impl Drop for Idle {
-    fn drop(&mut self) {
-        self.take();
-    }
-}
-
-fn pool(asked_for: usize) -> PyResult<Pool> {
-    if let Some(pool) = IDLE
-        .with(Idle::take)
-        .filter(|pool| pool.asked_for == asked_for)
-    {
-        return Ok(pool);
-    }
-    let threads = ThreadPoolBuilder::new()
-        .num_threads(asked_for.min(scgamp_cli::MAX_THREADS))
+/// Gives `work` threads of its own, and waits for them to end.
+///
+/// Threads that outlived a call would be lost in a forked child, would deadlock a callback that
+/// calls us again, and on Linux tend to wake on one core, which halves the speed of a short call.
+fn with_pool(threads: usize, work: impl FnOnce(&ThreadPool) -> PyResult<()>) -> PyResult<()> {
+    let mut started = Vec::new();
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(threads.min(scgamp_cli::MAX_THREADS))
+        .spawn_handler(|worker| {
+            thread::Builder::new()
+                .spawn(|| worker.run())
+                .map(|handle| started.push(handle))
+        })
         .build();
-    Ok(Pool {
-        threads: threads.map_err(|error| {
-            PyRuntimeError::new_err(format!("cannot start the threads: {error}"))
-        })?,
-        asked_for,
-        process: std::process::id(),
-    })
+    let outcome = pool
+        .map_err(|error| PyRuntimeError::new_err(format!("cannot start the threads: {error}")))
+        .and_then(|pool| work(&pool));
+    started.into_iter().for_each(|handle| drop(handle.join()));
+    outcome
 }
 
 /// What a job knows of its caller.
@@ -110,6 +80,18 @@ impl Progress for Call {
 pub struct Runner(usize, bool);
 
 impl Runner {
+    /// As many threads as are worth starting for a few operations on each of `values` values.
+    pub fn for_size(values: usize) -> Self {
+        const VALUES_PER_THREAD: usize = 1 << 15;
+        match values / VALUES_PER_THREAD {
+            0 | 1 => Self(1, false),
+            worthwhile => Self(
+                worthwhile.min(thread::available_parallelism().map_or(1, usize::from)),
+                false,
+            ),
+        }
+    }
+
     pub fn run<T: Send>(
         self,
         py: Python<'_>,
@@ -122,36 +104,37 @@ impl Runner {
 
     fn supervise(self, py: Python<'_>, job: &mut (dyn FnMut(&Call) + Send)) -> PyResult<()> {
         let Self(threads, shows_progress) = self;
-        py.detach(|| {
-            let pool = pool(threads)?;
-            let call = &Call {
-                cancelled: Arc::default(),
-                bar: shows_progress.then(|| Bar::new("working")),
-            };
+        let call = &Call {
+            cancelled: Arc::default(),
+            bar: shows_progress.then(|| Bar::new("working")),
+        };
+        let watched = |pool: &ThreadPool| {
             let (done, ending) = mpsc::channel();
-            let outcome = pool.threads.in_place_scope(|scope| {
+            pool.in_place_scope(|scope| {
                 scope.spawn(move |_| {
                     let _ = done.send(catch_unwind(AssertUnwindSafe(|| job(call))).is_ok());
                 });
-                loop {
-                    match ending.recv_timeout(SIGNAL_INTERVAL) {
-                        Ok(true) => return Ok(()),
-                        // A daemon thread cannot attach while the interpreter shuts down.
-                        Err(RecvTimeoutError::Timeout) => {
-                            Python::try_attach(|py| py.check_signals())
-                                .unwrap_or(Ok(()))
-                                .inspect_err(|_| call.cancelled.store(true, Relaxed))?
-                        }
-                        _ => {
-                            return Err(PyRuntimeError::new_err(
-                                "a fault in scgamp; its message is on standard error",
-                            ));
-                        }
-                    }
-                }
-            });
-            IDLE.with(|idle| idle.0.set(Some(pool)));
-            outcome
-        })
+                wait(&ending).inspect_err(|_| call.cancelled.store(true, Relaxed))
+            })
+        };
+        py.detach(|| with_pool(threads, watched))
+    }
+}
+
+/// Waits to hear whether a job ended without a panic, and meanwhile runs Python's signal handlers.
+fn wait(ending: &Receiver<bool>) -> PyResult<()> {
+    loop {
+        match ending.recv_timeout(SIGNAL_INTERVAL) {
+            Ok(true) => return Ok(()),
+            // A daemon thread cannot attach while the interpreter shuts down.
+            Err(RecvTimeoutError::Timeout) => {
+                Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()))?
+            }
+            _ => {
+                return Err(PyRuntimeError::new_err(
+                    "a fault in scgamp; its message is on standard error",
+                ));
+            }
+        }
     }
 }

@@ -64,7 +64,7 @@ impl Source {
 
     #[staticmethod]
     fn open(py: Python<'_>, text: &str) -> PyResult<Self> {
-        Runner::default()
+        Runner::for_size(0)
             .run(py, |_| DesignSource::open(text))
             .map(Self)
     }
@@ -165,10 +165,13 @@ impl Operator {
         adjoint: bool,
     ) -> PyResult<NewNumbers<'py>> {
         let vector = vector.as_slice()?;
-        let product = Runner::default().run(py, |_| match adjoint {
-            true => Ok(self.0.adjoint(vector)?),
-            false => Ok(self.0.forward(vector)?),
-        });
+        let layout = self.0.layout();
+        let values = (0..layout.columns().count()).map(|block| layout.band(block).len());
+        let product =
+            Runner::for_size(values.sum::<usize>() + layout.n()).run(py, |_| match adjoint {
+                true => Ok(self.0.adjoint(vector)?),
+                false => Ok(self.0.forward(vector)?),
+            });
         Ok(product?.into_pyarray(py))
     }
 }

@@ -11,6 +11,10 @@ mod solve;
 mod sweep;
 mod theory;
 
+/// The allocator of the command, so that a call is as fast. Python and NumPy keep their own.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _native {
     use std::ffi::OsString;
