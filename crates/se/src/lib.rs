@@ -4,7 +4,7 @@
 //! it once and share it between threads, designs and values of δ.
 //!
 //! ```
-//! use glm_core::{parse_channel, parse_prior};
+//! use se::glm_core::{parse_channel, parse_prior};
 //! use se::{Limits, Theory};
 //!
 //! let theory = Theory::new(parse_prior("two-point:p=0.6")?, parse_channel("phase-retrieval")?)?;
@@ -32,3 +32,4 @@ pub use evolution::{Limits, Outcome, Stop, Target};
 pub use potential::{Landscape, Potential};
 pub use theory::Theory;
 pub use thresholds::{Thresholds, Transition};
+pub use {glm_core, sc_design};

@@ -136,7 +136,7 @@ class Demo(Drawn):
 
     n: int
     delta: float
-    designs: list[dict[str, Any]]
+    designs: tuple[dict[str, Any], ...]
 
 
 def demo(*, out: FilePath | None = None, seed: int = 0, threads: int | None = None) -> Demo:
