@@ -21,7 +21,7 @@ pub fn figure(settings: &Settings) -> Result<Figure> {
     ];
     Ok(Figure::grid(2, panels).title("Measurements needed for phase retrieval").caption(format!(
         "y = |Ax + ε|, with P(X = a) = 0.6, P(X = −a) = 0.4, Var X = 1 and n = {n}. A success gets every entry right. \
-         {} trials a point on the {} ensemble. The dotted line is the δ that the search returned.",
+         {} trials a point on the {} ensemble. The dashed line is the δ that the search returned.",
         settings.trials, settings.ensemble
     )))
 }
@@ -39,20 +39,25 @@ fn panel(settings: &Settings, n: usize, noise: f64) -> Result<Panel> {
         ..default
     };
     let optimum = optimizer.optimize(settings)?;
-    let designs = [
-        ("iid", Coupling::iid()),
-        ("The paper's (6, 40) band", band(6, 40)?),
-        ("design --optimize", (&optimum.design.layout).into()),
-    ];
     let limits = Limits::reaching(Target::Mean(optimum.target_mse), 5000);
+    let with_threshold = |coupling: Coupling| -> Result<_> {
+        let threshold = theory.least_delta(&coupling, &limits, 0.5, 1e-3)?;
+        Ok((coupling, threshold.unwrap_or(RANGE[1])))
+    };
+    let designs = [
+        ("iid", with_threshold(Coupling::iid())?),
+        ("The paper's (6, 40) band", with_threshold(band(6, 40)?)?),
+        // Its small blocks need far more than their threshold, so the trials lie about its own δ.
+        (
+            "design --optimize",
+            ((&optimum.design.layout).into(), optimum.delta / 1.1),
+        ),
+    ];
     let mut panel = Panel::new(
         Axis::linear(DELTA_AXIS).range(0.0, RANGE[1]),
         "Success rate",
     );
-    for (name, coupling) in designs {
-        let threshold = theory
-            .least_delta(&coupling, &limits, 0.5, 1e-3)?
-            .unwrap_or(RANGE[1]);
+    for (name, (coupling, threshold)) in designs {
         let around = settings
             .thinned(&AROUND)
             .into_iter()

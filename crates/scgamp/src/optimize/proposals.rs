@@ -72,10 +72,7 @@ impl Proposer<'_> {
                 return Ok(None);
             };
             // A design that is no better in theory could win a race only by luck.
-            if search
-                .delta_below(&found.shape, Margin::NONE, CLEARLY_FEWER * iid_delta)?
-                .is_none()
-            {
+            if !search.reaches(&found.shape, Margin::NONE, CLEARLY_FEWER * iid_delta)? {
                 return Ok(None);
             }
             let delta = search.delta_below(&found.shape, MARGINS[0], found.delta)?;

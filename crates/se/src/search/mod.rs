@@ -182,21 +182,29 @@ impl<'a> Search<'a> {
         design.evolve(self.theory, self.sparse, delta, &limits)
     }
 
+    fn reaches_goal(&self, design: &Handicapped, shape: &Shape, delta: f64) -> Result<bool> {
+        let mse = self.goal.for_evolution(self.theory, self.n, delta)?;
+        let outcome = self.evolve(design, shape, delta, mse)?;
+        Ok(outcome.is_some_and(|outcome| outcome.stop == Stop::Reached))
+    }
+
+    /// Whether a shape reaches the goal at `delta` under `margin`.
+    pub fn reaches(&self, shape: &Shape, margin: Margin, delta: f64) -> Result<bool> {
+        require_delta(delta)?;
+        let design = self.handicap(shape, margin)?;
+        design.map_or(Ok(false), |design| self.reaches_goal(&design, shape, delta))
+    }
+
     /// The δ that a shape needs under `margin`, if that is below `to_beat`.
     pub fn delta_below(&self, shape: &Shape, margin: Margin, to_beat: f64) -> Result<Option<f64>> {
         let Some(design) = self.handicap(shape, margin)? else {
             return Ok(None);
         };
-        let reaches = |delta: f64| {
-            let mse = self.goal.for_evolution(self.theory, self.n, delta)?;
-            let outcome = self.evolve(&design, shape, delta, mse)?;
-            Ok::<_, Error>(outcome.is_some_and(|outcome| outcome.stop == Stop::Reached))
-        };
         // Strides grow while they succeed, and then halve.
         let (mut least, mut stride, mut is_bracketed) = (None, WIDTH, false);
         while stride >= WIDTH {
             let delta = least.unwrap_or(to_beat) * (-stride).exp();
-            if delta > LEAST_DELTA && reaches(delta)? {
+            if delta > LEAST_DELTA && self.reaches_goal(&design, shape, delta)? {
                 least = Some(delta);
             } else {
                 is_bracketed = true;
