@@ -23,12 +23,12 @@ const MOST_SUCCESS: f64 = 0.999;
 const MOST_TRIALS: usize = 1_000_000;
 
 /// The margins that designs are proposed under, from the one that most often wins. The wide ones
-/// give large blocks and shallow tapers, for models that state evolution flatters.
+/// give large blocks, and the last a shallow taper, for models that state evolution flatters.
 const MARGINS: [Margin; 4] = [
     Margin::new(2.0, 2.0, 1.0, 1e-7),
-    Margin::new(4.0, 4.0, 3.0, 1e-3),
+    Margin::new(4.0, 4.0, 2.0, 1e-7),
     Margin::new(1.0, 1.0, 1.0, 1e-7),
-    Margin::new(8.0, 8.0, 8.0, 1e-1),
+    Margin::new(8.0, 8.0, 8.0, 1e-2),
 ];
 
 /// A search for the best design for one model and one size.
