@@ -127,10 +127,22 @@ fn sparse_signals_grow_from_a_random_start() {
 }
 
 /// A Gaussian prior cannot hide a design that falls into parts, each with a sign of its own.
+/// Lengths at and just below a power of two are the likeliest to.
 #[test]
-fn hadamard_designs_mix_at_lengths_just_below_a_power_of_two() {
-    let experiment = experiment("gaussian", "phase-retrieval", "iid", 2040);
-    assert_eq!(point(&experiment, 2.0, 20).exact, 20);
+fn fast_designs_do_not_fall_into_parts() {
+    for ensemble in [Ensemble::Hadamard, Ensemble::Dct] {
+        for (n, trials) in [(2040, 20), (16_384, 4), (32_700, 2)] {
+            let experiment = Experiment {
+                ensemble,
+                ..experiment("gaussian", "phase-retrieval", "iid", n)
+            };
+            assert_eq!(
+                point(&experiment, 2.0, trials).exact,
+                trials,
+                "{ensemble} {n}"
+            );
+        }
+    }
 }
 
 #[test]

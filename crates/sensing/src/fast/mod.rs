@@ -24,14 +24,10 @@ pub(crate) use self::dct::Dct;
 use self::entrywise::{convert_with_signs, for_each_pair};
 pub(crate) use self::fourier::Fourier;
 pub(crate) use self::hadamard::Hadamard;
-use self::placement::{CELL, Placement};
+use self::placement::Placement;
 use crate::real::Real;
 use crate::stream::{Purpose, Stream};
 use crate::{Design, Operator, Precision, Result};
-
-/// From this rank on, a block is shuffled by cells. It then acts like 16 blocks of a sixteenth of
-/// the size, which must still be large enough to have a Gaussian matrix's spectrum.
-const RANK_FOR_CELLS: usize = 8192;
 
 /// A unitary transform of one length.
 pub(crate) trait Transform<T>: Send + Sync {
@@ -74,16 +70,16 @@ impl<T: Real, F: Transform<T>> Block<T, F> {
             layout.columns().size(index),
             spectrum.len(),
         );
-        let cell = if rank < RANK_FOR_CELLS { 1 } else { CELL };
+
         let input_signs = stream.signs(width);
         let mut singular_values = vec![T::zero(); rank];
-        Placement::draw(stream, rank, rank, cell, Field::Real).take(spectrum, &mut singular_values);
+        Placement::draw(stream, rank, rank, Field::Real).take(spectrum, &mut singular_values);
         for_each_pair(&mut singular_values, &stream.signs(rank), |value, &sign| {
             *value *= sign.into()
         });
-        let positions = Placement::draw(stream, rank, height.max(width), cell, F::FIELD);
+        let positions = Placement::draw(stream, rank, height.max(width), F::FIELD);
         let shuffle = (layout.band_blocks(index).count() > 1)
-            .then(|| Placement::draw(stream, height, height, cell, F::FIELD));
+            .then(|| Placement::draw(stream, height, height, F::FIELD));
         Self {
             input_signs: for_each_number(input_signs, F::FIELD),
             narrow,

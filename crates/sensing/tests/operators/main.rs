@@ -158,23 +158,6 @@ fn one_pass_equals_the_adjoint_then_the_product_on_any_number_of_threads() {
     }
 }
 
-/// Blocks this large are shuffled by cells, and these sizes leave part of a cell over.
-#[test]
-fn large_coupled_blocks_match_their_adjoints_and_keep_their_norm() {
-    for ensemble in [Ensemble::Dct, Ensemble::Hadamard, Ensemble::Fourier] {
-        for (m, n) in [(15_021, 30_011), (45_021, 20_011)] {
-            let operator = design("band:omega=2,lambda=2", m, n, ensemble)
-                .operator(Precision::Double)
-                .unwrap();
-            let width = ensemble.field().width();
-            let (x, s) = (uniform(n * width, 1), uniform(m * width, 2));
-            let (z, r) = (operator.forward(&x).unwrap(), operator.adjoint(&s).unwrap());
-            assert!((dot(&z, &s) - dot(&x, &r)).abs() < 1e-10);
-            assert!((dot(&z, &z) / dot(&x, &x) - 1.0).abs() < 5.0 * (2.0 / m.min(n) as f64).sqrt());
-        }
-    }
-}
-
 #[test]
 fn each_block_has_the_variance_of_the_base_matrix() {
     for ensemble in Ensemble::ALL {
