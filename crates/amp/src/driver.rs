@@ -3,6 +3,8 @@ use std::ops::ControlFlow;
 use glm_core::Estimator;
 use sensing::Operator;
 
+use crate::problem::Problem;
+use crate::row::Row;
 use crate::{Error, Gamp, Options, Result, Solution};
 
 /// An iteration that can be stepped and looked at.
@@ -24,6 +26,28 @@ pub trait Solver {
 
     /// The result so far, with a verdict on it.
     fn solution(&self) -> Result<Solution>;
+}
+
+/// A solver whose runs on one matrix can be stepped together.
+pub(crate) trait Run: Solver + Send + Sync + Sized {
+    /// Runs one iteration of each, none of which is over.
+    fn step_together(runs: &mut [&mut Self]) -> Result<()>;
+
+    fn is_over(&self) -> bool;
+
+    /// The model as it stands, and the latest predictions of y.
+    fn state(&self) -> (&Problem<'_>, &[Row]);
+
+    fn step_alone(&mut self) -> Result<ControlFlow<()>> {
+        if !self.is_over() {
+            Self::step_together(&mut [&mut *self])?;
+        }
+        Ok(if self.is_over() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
+    }
 }
 
 /// Sees the solver before the first iteration and after each one, and may interrupt it.

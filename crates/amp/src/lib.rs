@@ -24,13 +24,24 @@
 mod driver;
 mod error;
 mod gamp;
+mod learning;
+mod model;
 mod options;
+mod pace;
+mod predictions;
+mod problem;
+mod recover;
+mod row;
 mod solution;
+mod vamp;
 mod vector;
+mod verdict;
 
 pub use driver::{Observer, Solver, run, solve};
 pub use error::{Error, Result};
 pub use gamp::Gamp;
+pub use model::Model;
 pub use options::Options;
+pub use recover::{recover, recover_with_matrix};
 pub use solution::{Method, Solution, Status};
 pub use {glm_core, sc_design, sensing};

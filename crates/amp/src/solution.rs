@@ -36,6 +36,20 @@ impl Status {
     }
 }
 
+impl Status {
+    /// What to look at first, where nothing more is known of the cause.
+    pub(crate) const fn advice(self) -> Option<&'static str> {
+        match self {
+            Self::Converged => None,
+            Self::IterationLimit => Some("the iteration had not settled; allow it more iterations"),
+            Self::Diverged => Some("the iteration blew up; check the scale of the prior and of y"),
+            Self::ModelMismatch => {
+                Some("y does not fit the estimate; check the matrix, the prior and the noise")
+            }
+        }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())

@@ -21,6 +21,7 @@ pub mod channels;
 mod error;
 mod estimator;
 mod fold;
+pub mod learning;
 mod prior;
 pub mod priors;
 pub mod simd;

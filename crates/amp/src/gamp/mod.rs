@@ -2,10 +2,9 @@
 
 mod column;
 mod fit;
-mod pace;
-mod problem;
 mod row;
 mod signs;
+mod update;
 
 use std::ops::ControlFlow;
 
@@ -14,19 +13,16 @@ use rayon::prelude::*;
 use sensing::Operator;
 
 use self::column::Column;
-use self::pace::{Pace, Reading};
-use self::problem::Problem;
-use self::row::Row;
-use crate::{Options, Result, Solution, Solver, Status};
+use self::update::{Update, update_together};
+use crate::driver::Run;
+use crate::pace::{BLOW_UP, DAMPING, LEAST_STEP, Pace, Reading};
+use crate::problem::Problem;
+use crate::row::Row;
+use crate::{Method, Model, Options, Result, Solution, Solver, Status};
 
 /// A block is skipped while its drift is below this share of the largest, so that only the blocks
 /// near a wave's front are worked on.
 const SKIP_BELOW: f64 = 0.2;
-/// Each stall or blow-up multiplies the step by this, until it falls below `LEAST_STEP`.
-const DAMPING: f64 = 0.7;
-const LEAST_STEP: f64 = 0.2;
-/// An estimate with this many times the prior's power has blown up.
-const BLOW_UP: f64 = 1e12;
 /// The log-likelihood that a flip of signs must gain.
 const FLIP_GAIN: f64 = 3.0;
 const MAX_FLIPS: usize = 20;
@@ -47,6 +43,11 @@ pub struct Gamp<'a> {
     step: f64,
     pace: Pace,
     flips: usize,
+    /// The largest drift of a column block in this iteration.
+    drift: f64,
+    /// Whether this iteration changed the model, and the blocks updated since the prior was fitted.
+    has_learned: bool,
+    unlearned: usize,
     /// After a blow-up: the state that has fitted y best since, with its misfit.
     fallback: Option<(f64, Vec<Column>)>,
     ending: Option<Status>,
@@ -60,7 +61,17 @@ impl<'a> Gamp<'a> {
         y: &'a [f64],
         options: &Options,
     ) -> Result<Self> {
-        let problem = Problem::new(operator, estimator, y, options)?;
+        Self::learning(operator, &estimator.into(), y, options)
+    }
+
+    /// The same for a model of which some is to be learned.
+    pub fn learning(
+        operator: &'a dyn Operator,
+        model: &Model,
+        y: &'a [f64],
+        options: &Options,
+    ) -> Result<Self> {
+        let problem = Problem::new(operator, model, y, options)?;
         Ok(Self {
             rows: (0..problem.layout.rows().count())
                 .map(|index| Row::new(&problem, index))
@@ -72,6 +83,9 @@ impl<'a> Gamp<'a> {
             step: 1.0,
             pace: Pace::default(),
             flips: 0,
+            drift: 0.0,
+            has_learned: false,
+            unlearned: 0,
             fallback: None,
             ending: None,
         })
@@ -91,7 +105,8 @@ impl<'a> Gamp<'a> {
             stale.extend(s.filter(|_| row.is_stale).map(|s| (row, s)));
         }
         stale.into_par_iter().try_for_each(|(row, s)| {
-            row.refresh(problem, &self.columns).map(|()| row.publish(s))
+            row.refresh(problem, &self.columns)
+                .map(|()| row.publish(problem, s))
         })?;
         (self.columns.iter_mut().zip(is_reached))
             .filter(|(_, is_reached)| *is_reached)
@@ -103,18 +118,63 @@ impl<'a> Gamp<'a> {
             .fold(0.0, f64::max))
     }
 
-    fn update_columns(&mut self, least_drift: f64) -> Result<()> {
-        let active: Vec<_> = self
+    /// The first half of an iteration. Returns the column blocks that are to be updated.
+    fn begin(&mut self) -> Result<Vec<Update<'_>>> {
+        self.drift = self.refresh_rows()?;
+        self.keep_if_best();
+        self.has_learned = self.problem.learn_noise(&self.rows)?;
+        if self.has_learned {
+            self.rows.iter_mut().for_each(|row| row.is_stale = true);
+        }
+        let (problem, options) = (&self.problem, &self.problem.options);
+        let skips = !options.plain && options.tolerance > 0.0;
+        let least_drift = if skips {
+            SKIP_BELOW * self.drift.min(1.0)
+        } else {
+            0.0
+        };
+        let active = self
             .columns
             .iter_mut()
-            .filter(|column| column.drift >= least_drift)
-            .collect();
-        for column in &active {
-            mark_stale(&self.problem, &mut self.rows, column);
-        }
+            .filter(|column| column.drift >= least_drift);
+        let active: Vec<_> = active.collect();
         active
-            .into_par_iter()
-            .try_for_each(|column| column.update(&self.problem, &self.rows, &self.s, self.step))
+            .iter()
+            .for_each(|column| mark_stale(problem, &mut self.rows, column));
+        let updates = active.into_iter().map(|column| Update {
+            problem,
+            rows: &self.rows,
+            s: &self.s[problem.field.span(problem.layout.band(column.index))],
+            step: self.step,
+            column,
+        });
+        Ok(updates.collect())
+    }
+
+    /// Fits the prior once in every sweep's worth of updates, and marks every block if it changes.
+    fn learn_priors(&mut self, is_settled: bool) -> Result<()> {
+        self.unlearned += self
+            .columns
+            .iter()
+            .filter(|column| column.drift == 0.0)
+            .count();
+        if self.unlearned < self.columns.len() && !is_settled {
+            return Ok(());
+        }
+        self.unlearned = 0;
+        if self.problem.learn_priors(
+            self.columns
+                .iter()
+                .map(|column| (&column.r[..], column.level())),
+        )? {
+            // Small beside a front, but too large to be left over at the end.
+            let drift = 2.0 * self.problem.options.tolerance.sqrt();
+            self.columns
+                .iter_mut()
+                .for_each(|column| column.drift += drift);
+            self.has_learned = true;
+        }
+        Ok(())
     }
 
     fn has_blown_up(&self) -> bool {
@@ -173,22 +233,21 @@ impl<'a> Gamp<'a> {
         Ok(true)
     }
 
-    fn iterate(&mut self) -> Result<()> {
-        let Options {
-            plain, tolerance, ..
-        } = self.problem.options;
-        let drift = self.refresh_rows()?;
-        self.keep_if_best();
-        let skips = !plain && tolerance > 0.0;
-        self.update_columns(if skips {
-            SKIP_BELOW * drift.min(1.0)
-        } else {
-            0.0
-        })?;
+    /// The second half of an iteration, once the column blocks are updated.
+    fn conclude(&mut self) -> Result<()> {
+        let (
+            Options {
+                plain, tolerance, ..
+            },
+            drift,
+        ) = (&self.problem.options, self.drift);
+        let (plain, tolerance) = (*plain, *tolerance);
         if self.has_blown_up() || self.columns.iter().any(|column| column.drift.is_nan()) {
             return self.recover();
         }
-        let is_settled = drift < self.step * tolerance.sqrt();
+        let is_still = drift < self.step * tolerance.sqrt();
+        self.learn_priors(is_still)?;
+        let is_settled = is_still && !self.has_learned;
         let reading = Reading {
             mse: self.estimated_mse(),
             energy: self
@@ -224,18 +283,47 @@ fn mark_stale(problem: &Problem<'_>, rows: &mut [Row], column: &Column) {
     rows[band].iter_mut().for_each(|row| row.is_stale = true);
 }
 
-impl Solver for Gamp<'_> {
-    fn step(&mut self) -> Result<ControlFlow<()>> {
-        if self.ending.is_none() {
-            self.iterate()?;
-            self.iterations += 1;
-            if self.iterations >= self.problem.options.iteration_limit(self.problem.layout) {
-                self.ending.get_or_insert(Status::IterationLimit);
+impl Run for Gamp<'_> {
+    fn step_together(runs: &mut [&mut Self]) -> Result<()> {
+        let mut blocks: Vec<Vec<Update<'_>>> = Vec::new();
+        let updates = runs
+            .par_iter_mut()
+            .map(|run| run.begin())
+            .collect::<Result<Vec<_>>>()?;
+        let mut updates: Vec<_> = updates.into_iter().flatten().collect();
+        updates.sort_by_key(|update| update.column.index);
+        for update in updates {
+            match blocks
+                .last_mut()
+                .filter(|block| block[0].column.index == update.column.index)
+            {
+                Some(block) => block.push(update),
+                None => blocks.push(vec![update]),
             }
         }
-        Ok(self
-            .ending
-            .map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(())))
+        blocks.into_par_iter().try_for_each(update_together)?;
+        runs.par_iter_mut().try_for_each(|run| {
+            run.conclude()?;
+            run.iterations += 1;
+            if run.iterations >= run.problem.options.iteration_limit(run.problem.layout) {
+                run.ending.get_or_insert(Status::IterationLimit);
+            }
+            Ok(())
+        })
+    }
+
+    fn is_over(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    fn state(&self) -> (&Problem<'_>, &[Row]) {
+        (&self.problem, &self.rows)
+    }
+}
+
+impl Solver for Gamp<'_> {
+    fn step(&mut self) -> Result<ControlFlow<()>> {
+        self.step_alone()
     }
 
     fn iterations(&self) -> usize {
@@ -276,32 +364,15 @@ impl Solver for Gamp<'_> {
             || self.estimate(),
             || self.problem.operator.to_user_order(variances, Field::Real),
         );
-        Ok(Solution {
-            estimate,
-            variances,
+        let method = if self.columns.len() > 1 {
+            Method::CoupledGamp
+        } else {
+            Method::Gamp
+        };
+        Ok(self.problem.solution(
+            (estimate, variances),
             estimated_mse,
-            status,
-            iterations: self.iterations,
-            field: self.problem.field,
-            method: if self.columns.len() > 1 {
-                crate::Method::CoupledGamp
-            } else {
-                crate::Method::Gamp
-            },
-            prior: self
-                .problem
-                .estimator
-                .input
-                .prior()
-                .map(|prior| prior.spec()),
-            scale_priors: Vec::new(),
-            channel: self
-                .problem
-                .estimator
-                .output
-                .channel()
-                .map(|channel| channel.spec()),
-            doubt: None,
-        })
+            (status, self.iterations, method),
+        ))
     }
 }

@@ -9,12 +9,12 @@ use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
 use glm_core::simd::squared_distance;
-use glm_core::{Channel, Field, Level, Prior};
+use glm_core::{Channel, Field, Prior};
 use rayon::prelude::*;
 
 use super::Gamp;
-use super::row::Row;
 use crate::Result;
+use crate::row::Row;
 use crate::vector::blend;
 
 /// A log-likelihood ratio that leaves no doubt, so that a sum can stop there.
@@ -122,7 +122,7 @@ impl Gamp<'_> {
             let r: Vec<f64> = column.r.iter().map(|r| -r).collect();
             let (mut flipped, mut variances) =
                 (vec![0.0; r.len()], vec![0.0; column.variances.len()]);
-            prior.denoise(&r, Level::Uniform(column.f), &mut flipped, &mut variances)?;
+            prior.denoise(&r, column.level(), &mut flipped, &mut variances)?;
             Ok(squared_distance(&flipped, &column.estimate) / self.problem.layout.n() as f64)
         });
         let distances = distances.collect::<Result<Vec<f64>>>()?;
@@ -158,7 +158,7 @@ impl Gamp<'_> {
                         0.0
                     }
                 };
-                row.slope * self.problem.layout.row_variance(row.index, energy)
+                row.slope * self.problem.row_variance(row.index, energy)
             };
             let clarity = seen(true).min(seen(false));
             // A small twist of phase leaves both sides clear, and shows only in the widening.
@@ -192,8 +192,11 @@ impl Gamp<'_> {
                 row.widen(problem)?;
                 let sizes = row.p.chunks(problem.field.width());
                 let sizes = sizes.map(|p| p.iter().map(|part| part * part).sum::<f64>().sqrt());
-                for (p, &y) in sizes.zip(problem.y(row.index, 0..row.slopes.len())) {
-                    total += channel.score(p, y, row.tau).log_evidence;
+                for (place, (p, &y)) in sizes
+                    .zip(problem.y(row.index, 0..row.slopes.len()))
+                    .enumerate()
+                {
+                    total += channel.score(p, y, row.level().at(place)).log_evidence;
                 }
             }
             Ok(total)
@@ -226,9 +229,9 @@ impl Gamp<'_> {
             return gain;
         }
         for column in &self.columns[blocks] {
-            for &r in &column.r {
-                gain += prior.posterior(-r, column.f).log_partition
-                    - prior.posterior(r, column.f).log_partition;
+            for (place, &r) in column.r.iter().enumerate() {
+                let f = column.level().at(place);
+                gain += prior.posterior(-r, f).log_partition - prior.posterior(r, f).log_partition;
                 if gain.abs() > CERTAIN {
                     return CERTAIN.copysign(gain);
                 }

@@ -61,9 +61,19 @@ impl<'a> Survey<'a> {
         self.spectrum
     }
 
-    /// Its gains as one block, whether or not it is banded.
-    pub fn overall_gains(&self) -> &Gains {
-        &self.gains
+    /// The matrix as one block, even if it is banded, and with `equal_rows` if their gains are to be
+    /// ignored.
+    pub fn as_one_block(&self, equal_rows: bool) -> Self {
+        let mut gains = self.gains.clone();
+        if equal_rows {
+            gains.rows.fill(1.0);
+        }
+        Self {
+            layout: self.layout.clone(),
+            gains,
+            band: None,
+            ..*self
+        }
     }
 
     fn block(&self, block: usize) -> &Matrix<'a> {

@@ -1,6 +1,19 @@
+/// Each stall multiplies the step by this, until it falls below `LEAST_STEP`.
+pub(crate) const DAMPING: f64 = 0.7;
+pub(crate) const LEAST_STEP: f64 = 0.2;
+/// An estimate with this many times the prior's power has blown up.
+pub(crate) const BLOW_UP: f64 = 1e12;
+
+/// How far r has drifted, from its squared `movement` in units of its noise and from f·Var X.
+pub(crate) fn drift(movement: f64, clarity: f64) -> f64 {
+    /// Errors below this share of Var X count for less, so that exact recovery settles.
+    const NEGLIGIBLE: f64 = 1e-6;
+    (movement / (1.0 + NEGLIGIBLE * clarity.abs())).sqrt()
+}
+
 /// What is watched for progress.
 #[derive(Clone, Copy)]
-pub(super) struct Reading {
+pub(crate) struct Reading {
     pub mse: f64,
     /// The largest mean of |x̂|² in a block.
     pub energy: f64,
@@ -10,7 +23,7 @@ pub(super) struct Reading {
 
 /// Watches for a run that is getting nowhere.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Pace {
+pub(crate) struct Pace {
     best: Option<Reading>,
     idle: usize,
 }

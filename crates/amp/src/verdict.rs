@@ -1,0 +1,125 @@
+//! Names the likely cause when a run cannot be vouched for, and catches a model that has learned
+//! to fit measurements of nothing.
+
+use glm_core::Channel;
+use glm_core::learning::Predictions;
+use glm_core::simd::{dot, squared_distance, sum};
+
+use crate::problem::Problem;
+use crate::row::Row;
+use crate::{Result, Solution, Status};
+
+/// The log-likelihood that the predictions must gain over knowing nothing.
+const RELATED: f64 = 6.0;
+/// The measurements' power may differ from the prior's by this factor before the scale is blamed.
+const SCALE: f64 = 9.0;
+
+/// What the predictions, each made without its own measurement, say of y.
+struct Relation {
+    /// The log-likelihood that they gain, and about what they would if the model were right.
+    gain: f64,
+    expected: f64,
+}
+
+/// Tries the predictions at several degrees of trust, so that a model that is merely overconfident
+/// still shows its relation to y.
+fn relation(channel: &dyn Channel, made: &Predictions, blind: &Predictions) -> Result<Relation> {
+    let (base, mut gain) = (blind.log_evidence(channel)?, 0.0);
+    let energy = squared_distance(&made.p, &blind.p);
+    let size = (sum(&blind.tau) / energy).sqrt();
+    for trust in [0.1, 0.3, 0.6, 0.9, 0.999] {
+        let parts = made.p.iter().zip(&blind.p);
+        let trial = Predictions {
+            p: parts
+                .map(|(made, blind)| blind + trust * size * (made - blind))
+                .collect(),
+            tau: blind
+                .tau
+                .iter()
+                .map(|tau| tau * (1.0 - trust * trust))
+                .collect(),
+            y: blind.y.clone(),
+        };
+        gain = (trial.log_evidence(channel)? - base).max(gain);
+    }
+    let share = energy / (energy + sum(&made.tau));
+    let expected = if channel.is_symmetric() {
+        share * share
+    } else {
+        share
+    };
+    Ok(Relation {
+        gain,
+        expected: 0.25 * expected * made.tau.len() as f64,
+    })
+}
+
+/// Sets the doubt of a finished run, and withdraws `converged` if y seems unrelated to the matrix.
+pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution) -> Result<()> {
+    let (status, learning) = (solution.status, &problem.learning);
+    let Some((prior, channel)) = problem.estimator.model().filter(|_| !problem.options.plain)
+    else {
+        return Ok(());
+    };
+    // A run that claims to know nothing is honest whatever y is, and one cut short has its cause.
+    let claims_nothing =
+        status == Status::Converged && solution.estimated_mse > 0.8 * problem.variance;
+    if claims_nothing
+        || status == Status::IterationLimit && problem.options.max_iterations.is_some()
+    {
+        return Ok(());
+    }
+    let (made, mut blind) = (
+        problem.predictions(rows),
+        problem.blind_predictions(Some(rows)),
+    );
+    let power = blind.best_scale(channel)?;
+    let ratio = power.map_or(1.0, |power| power / prior.power());
+    blind
+        .tau
+        .iter_mut()
+        .for_each(|tau| *tau *= power.unwrap_or(prior.power()));
+    let Relation { gain, expected } = relation(channel, &made, &blind)?;
+    let learns_noise = learning.noise_floor.is_some();
+    let is_sound = status != Status::Diverged && dot(&made.p, &made.p).is_finite();
+    let is_unrelated = is_sound
+        && gain < RELATED
+        && (expected > 4.0 * RELATED || learns_noise && learning.learns_scale);
+    let noise = channel.spec().number("noise-var").ok();
+    let cause = if !learning.learns_scale
+        && !(1.0 / SCALE..SCALE).contains(&ratio)
+        && status != Status::Converged
+    {
+        let factor = ratio.sqrt();
+        format!(
+            "y suggests a signal of about {factor:.1e} times the prior's scale; check the units, or leave out `var` to learn it"
+        )
+    } else if is_unrelated {
+        solution.status = if status == Status::Converged {
+            Status::ModelMismatch
+        } else {
+            status
+        };
+        "y shows no relation to the matrix; it may be out of order, belong to another matrix, be mostly noise, or hold too few measurements".into()
+    } else if status != Status::ModelMismatch {
+        return Ok(());
+    } else if channel.outputs().density_from.is_none() {
+        let advice = if learns_noise || noise.is_none() {
+            ""
+        } else {
+            "; leave out `noise-var` to learn it"
+        };
+        format!(
+            "some measurements contradict the rest, as with flipped signs or more noise than the channel allows{advice}"
+        )
+    } else if let Some(noise) = noise.filter(|_| !learns_noise) {
+        format!(
+            "y seems to hold more noise than noise-var={noise}, or the prior is wrong; leave out `noise-var` to learn it"
+        )
+    } else {
+        "y does not fit the estimate, even with the noise learned; check the channel and the prior"
+            .into()
+    };
+    solution.doubt = Some(cause);
+    Ok(())
+}

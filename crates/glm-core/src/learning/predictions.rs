@@ -1,0 +1,174 @@
+use std::sync::Arc;
+
+use super::LEAST_GAIN;
+use crate::simd::{dot, sum};
+use crate::{Channel, Field, Level, Result, parse_channel_in};
+
+/// `channel`, which must be of the catalogue, with another `noise-var`.
+pub fn with_noise(channel: &dyn Channel, variance: f64) -> Result<Arc<dyn Channel>> {
+    let variance = if variance > 0.0 {
+        variance.clamp(1e-60, 1e60)
+    } else {
+        0.0
+    };
+    parse_channel_in(
+        &channel.spec().with("noise-var", variance).to_string(),
+        channel.field(),
+    )
+}
+
+/// Measurements, each with a prediction Z ~ N(p, τ) that was made without it.
+#[derive(Clone, Debug, Default)]
+pub struct Predictions {
+    /// The means, one or two numbers each.
+    pub p: Vec<f64>,
+    /// The variances.
+    pub tau: Vec<f64>,
+    /// The measurements, one or two numbers each.
+    pub y: Vec<f64>,
+}
+
+impl Predictions {
+    /// |s|² and the slope of each measurement.
+    fn scores(&self, channel: &dyn Channel) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (mut s, mut slopes) = (self.p.clone(), self.tau.clone());
+        channel.scores(
+            &self.p,
+            &self.y,
+            Level::PerEntry(&self.tau),
+            &mut s,
+            &mut slopes,
+        )?;
+        let powers = s
+            .chunks(channel.field().width())
+            .map(|s| s.iter().map(|part| part * part).sum());
+        Ok((powers.collect(), slopes))
+    }
+
+    /// ln P(y | p, τ) of each measurement, up to a constant.
+    pub fn log_evidences(&self, channel: &dyn Channel) -> Result<Vec<f64>> {
+        if channel.output_field() == Field::Complex {
+            // Only Gaussian noise keeps the phase, and then the slope is y's precision.
+            let (powers, slopes) = self.scores(channel)?;
+            return Ok(powers
+                .iter()
+                .zip(slopes)
+                .map(|(power, slope)| slope.ln() - power / slope)
+                .collect());
+        }
+        let sizes = self
+            .p
+            .chunks(channel.field().width())
+            .map(|p| p.get(1).map_or(p[0], |im| p[0].hypot(*im)));
+        let entries = sizes.zip(&self.y).zip(&self.tau);
+        Ok(entries
+            .map(|((p, &y), &tau)| channel.score(p, y, tau).log_evidence)
+            .collect())
+    }
+
+    /// Their sum; −∞ where that is not a number.
+    pub fn log_evidence(&self, channel: &dyn Channel) -> Result<f64> {
+        Ok(sum(&self.log_evidences(channel)?).max(f64::NEG_INFINITY))
+    }
+
+    /// The factor on every τ that fits y best, to about a tenth; `None` if y cannot tell.
+    pub fn best_scale(&self, channel: &dyn Channel) -> Result<Option<f64>> {
+        let unit = self.tau.len() as f64 / sum(&self.tau);
+        // Of those that fit about equally, as when noise hides the signal, the largest.
+        let search = |count: usize, exponents: Vec<f64>| -> Result<Option<f64>> {
+            let mut trial = self.thinned(count);
+            let (taus, mut fits) = (trial.tau.clone(), Vec::new());
+            for &exponent in &exponents {
+                let factor = unit * 10f64.powf(exponent);
+                trial
+                    .tau
+                    .iter_mut()
+                    .zip(&taus)
+                    .for_each(|(tau, plain)| *tau = plain * factor);
+                fits.push(trial.log_evidence(channel)?);
+            }
+            let best = fits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            let found = fits.iter().rposition(|&fit| fit >= best - 0.1);
+            Ok(found
+                .filter(|&index| index + 1 < fits.len())
+                .map(|index| exponents[index]))
+        };
+        let grid = |centre: f64, step: f64, reach: i32| {
+            (-reach..=reach)
+                .map(|k| centre + step * f64::from(k))
+                .collect()
+        };
+        let Some(mut exponent) = search(48, grid(0.0, 4.0, 30))? else {
+            return Ok(None);
+        };
+        for (count, step, reach) in [(256, 0.5, 12), (2048, 0.1, 6)] {
+            exponent = search(count, grid(exponent, step, reach))?.unwrap_or(exponent);
+        }
+        Ok(Some(unit * 10f64.powf(exponent)))
+    }
+
+    /// At most `count` of the measurements, evenly spaced.
+    fn thinned(&self, count: usize) -> Self {
+        let pick = |values: &[f64]| {
+            let entries = values.chunks(values.len() / self.tau.len());
+            entries
+                .step_by(self.tau.len().div_ceil(count))
+                .flatten()
+                .copied()
+                .collect()
+        };
+        Self {
+            p: pick(&self.p),
+            tau: pick(&self.tau),
+            y: pick(&self.y),
+        }
+    }
+
+    /// The channel after a step towards the likeliest `noise-var`; `None` if little would be gained.
+    pub fn refit_noise(
+        &self,
+        channel: &dyn Channel,
+        floor: f64,
+    ) -> Result<Option<Arc<dyn Channel>>> {
+        let noise = channel.spec().number("noise-var")?;
+        // The log-likelihood's derivative in the noise, and its curvature, in units of the noise.
+        let (gradient, information, reach) = if channel.scale_free_noise().is_some() {
+            let ((powers, slopes), half_width) =
+                (self.scores(channel)?, 0.5 * channel.field().width() as f64);
+            let excess = sum(&powers) - sum(&slopes);
+            let reach = if channel.outputs().density_from.is_some() {
+                1e6
+            } else {
+                3.0
+            };
+            (
+                half_width * noise * excess,
+                half_width * noise * noise * dot(&slopes, &slopes),
+                reach,
+            )
+        } else {
+            const STEP: f64 = 1e-2;
+            let some = self.thinned(2048);
+            let (here, there) = (
+                some.log_evidences(channel)?,
+                some.log_evidences(&*with_noise(channel, noise * (1.0 + STEP))?)?,
+            );
+            let gradients: Vec<f64> = there
+                .iter()
+                .zip(here)
+                .map(|(there, here)| (there - here) / STEP)
+                .collect();
+            // Far from the truth the gradients' spread overstates the curvature; EM's bound does not.
+            (
+                sum(&gradients),
+                dot(&gradients, &gradients).min(0.5 * gradients.len() as f64),
+                9.0,
+            )
+        };
+        let step = (gradient / information).max((floor / noise - 1.0).clamp(-0.9, 0.0));
+        let gain = step * (gradient - 0.5 * step * information);
+        (gain > LEAST_GAIN)
+            .then(|| with_noise(channel, noise * (1.0 + step.min(reach))))
+            .transpose()
+    }
+}
