@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use glm_core::{Channel, Field};
 use sensing::{Design, Operator, Precision};
 
@@ -21,7 +23,12 @@ pub fn measure(design: &Design, channel: &dyn Channel, x: &[f64], seed: u64) -> 
             x[index]
         )));
     }
-    observe(&*design.operator(Precision::Double)?, channel, x, seed)
+    let (mut x, n) = (Cow::Borrowed(x), design.layout.n());
+    // A signal of the wrong length is left for the operator to refuse.
+    if let Some(basis) = design.basis.filter(|_| x.len() == n * field.width()) {
+        basis.plan(n, field)?.analyse(x.to_mut());
+    }
+    observe(&*design.operator(Precision::Double)?, channel, &x, seed)
 }
 
 pub(crate) fn observe(

@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use amp::{Observer, Options, Solution, Status};
+use amp::{Model, Observer, Options, Solution, Status};
 use glm_core::channels::Linear;
 use glm_core::{Channel, Estimator, Field, Prior};
 use sc_design::Layout;
 use sensing::{Design, Ensemble, Operator, Pools};
 
+use crate::solve_data::multiply_noise;
 use crate::{Error, Result};
 
 /// The integer pass starts only from an estimated MSE below this share of Var X. With more doubt
@@ -35,11 +36,12 @@ pub fn standard_channel(channel: &dyn Channel, layout: &Layout) -> Result<Arc<dy
 /// item's probability of being defective.
 pub(crate) fn solve(
     pools: &Pools,
-    estimator: &Estimator,
+    model: &Model,
     counts: &[f64],
     options: &Options,
     observer: &mut Observer<'_>,
 ) -> Result<Solution> {
+    let estimator = &model.estimator;
     (pools as &dyn Operator).require_measurements(counts, Field::Real)?;
     let channel = estimator.output.channel();
     let channel =
@@ -50,15 +52,34 @@ pub(crate) fn solve(
     let centred = pools.centred();
     let y = centred.measurements(counts);
     let standard = Estimator::with_denoiser(Arc::clone(&estimator.input), standard);
-    let mut solution = amp::run(
-        &mut amp::Gamp::new(&centred, &standard, &y, options)?,
-        observer,
-    )?;
-    let is_exact = channel.exact_share() > 0.0 && !options.plain;
+    let standard = Model {
+        estimator: standard,
+        ..model.clone()
+    };
+    let mut solution = amp::recover(&centred, &standard, &[&y], options, observer)?.remove(0);
+    multiply_noise(&mut solution, Pools::gain(pools.layout()))?;
+    let is_exact = channel.exact_share() > 0.0 && !model.learns_noise && !options.plain;
     if let Some(prior) = estimator.input.prior().filter(|_| is_exact) {
         settle(pools, prior, counts, &mut solution)?;
     }
     Ok(solution)
+}
+
+/// [`solve`], but where the noise is to be learned, whole counts are first taken to be exact.
+pub(crate) fn learn(
+    pools: &Pools,
+    model: &Model,
+    counts: &[f64],
+    options: &Options,
+    observer: &mut Observer<'_>,
+) -> Result<Solution> {
+    if model.learns_noise && counts.iter().all(|count| count.fract() == 0.0) {
+        let exact = solve(pools, &model.with_noise(0.0)?, counts, options, observer)?;
+        if exact.status == Status::Converged {
+            return Ok(exact);
+        }
+    }
+    solve(pools, model, counts, options, observer)
 }
 
 /// Clears the last few errors, which are too sparse for message passing to see as Gaussian noise.
@@ -85,6 +106,7 @@ fn settle(pools: &Pools, prior: &dyn Prior, counts: &[f64], solution: &mut Solut
     for _ in 0..MAX_ROUNDS {
         if residual.iter().all(|&value| value == 0.0) {
             solution.variances.fill(0.0);
+            solution.doubt = None;
             (solution.estimate, solution.estimated_mse, solution.status) =
                 (x, 0.0, Status::Converged);
             break;

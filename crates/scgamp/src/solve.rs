@@ -1,11 +1,11 @@
 use std::ops::ControlFlow;
 
 use amp::{Gamp, Observer, Options, Solution};
-use glm_core::{Estimator, Spec, parse_channel, parse_denoiser};
+use glm_core::Estimator;
 use sc_design::Layout;
-use sensing::{Design, Operator, Precision};
+use sensing::{BasisPlan, Design, Operator, Precision};
 
-use crate::{Error, Result};
+use crate::Result;
 
 /// Recovers x from a design's measurements `y`.
 pub fn solve(
@@ -28,7 +28,20 @@ pub fn solve_observed(
     observer: &mut Observer<'_>,
 ) -> Result<Solution> {
     let operator = design.operator(precision_for(&design.layout, estimator, options))?;
-    recover(&*operator, estimator, y, options, observer)
+    let mut solution = recover(&*operator, estimator, y, options, observer)?;
+    if let Some(basis) = design.basis {
+        leave_basis(
+            &basis.plan(design.layout.n(), solution.field)?,
+            &mut solution,
+        );
+    }
+    Ok(solution)
+}
+
+/// Turns a solution's coefficients into its signal.
+pub(crate) fn leave_basis(plan: &BasisPlan, solution: &mut Solution) {
+    plan.synthesise(&mut solution.estimate);
+    plan.spread_variances(&mut solution.variances);
 }
 
 /// Runs the solver on a design's operator.
@@ -40,7 +53,7 @@ pub(crate) fn recover(
     observer: &mut Observer<'_>,
 ) -> Result<Solution> {
     match operator.pools() {
-        Some(pools) => crate::pooling::solve(pools, estimator, y, options, observer),
+        Some(pools) => crate::pooling::solve(pools, &estimator.into(), y, options, observer),
         None => Ok(amp::run(
             &mut Gamp::new(operator, estimator, y, options)?,
             observer,
@@ -72,25 +85,4 @@ pub fn precision_for(layout: &Layout, estimator: &Estimator, options: &Options) 
     } else {
         Precision::Double
     }
-}
-
-/// The estimator for two specs that must state every parameter that the data could be asked for.
-pub fn stated_estimator(prior: Option<&str>, channel: &str) -> Result<Estimator> {
-    let prior = prior.ok_or_else(|| Error::Invalid("a prior is needed".into()))?;
-    let (input, model) = (parse_denoiser(prior)?, parse_channel(channel)?);
-    for (given, full) in [
-        (prior, input.prior().map(|prior| prior.spec())),
-        (channel, Some(model.spec())),
-    ] {
-        let (given, Some(full)) = (given.parse::<Spec>()?, full) else {
-            continue;
-        };
-        let is_left_out = |key: &&str| full.get(key).is_some() && given.get(key).is_none();
-        if let Some(key) = ["noise-var", "mean", "var"].into_iter().find(is_left_out) {
-            return Err(given
-                .error(format!("`{key}` is left out; state it, as in `{full}`"))
-                .into());
-        }
-    }
-    Ok(Estimator::with_denoiser(input, model))
 }

@@ -2,10 +2,10 @@ mod optimize;
 
 use std::path::PathBuf;
 
-use scgamp::{Ensemble, Result};
+use scgamp::{BasisKind, Ensemble, Result};
 use serde_json::json;
 
-use crate::arguments::{DesignChoice, MODELS};
+use crate::arguments::{DesignChoice, MODELS, parse_shape};
 use crate::report::Report;
 
 #[derive(clap::Args)]
@@ -22,6 +22,12 @@ pub struct Design {
     /// Measurements for each unknown
     #[arg(long, allow_negative_numbers = true)]
     delta: Option<f64>,
+    /// dct or wavelet: measure the signal's coefficients in this basis
+    #[arg(long)]
+    basis: Option<BasisKind>,
+    /// The signal is a picture of this shape, such as 512x512, which also gives n
+    #[arg(long, value_parser = parse_shape, requires = "basis")]
+    shape: Option<[usize; 2]>,
     /// The design file to write, such as design.json
     #[arg(long)]
     out: PathBuf,
@@ -30,16 +36,29 @@ pub struct Design {
 }
 
 impl Design {
+    /// The design in the basis that is asked for, or else in that of the file it was made from.
+    fn in_basis(
+        &self,
+        design: scgamp::Design,
+        inherited: Option<scgamp::Basis>,
+    ) -> Result<scgamp::Design> {
+        match (self.basis, inherited) {
+            (Some(kind), _) => scgamp::in_basis(design, kind, self.shape),
+            (None, Some(basis)) => scgamp::in_basis(design, basis.kind, Some(basis.shape)),
+            (None, None) => Ok(design),
+        }
+    }
+
     pub fn run(self, seed: u64) -> Result<Report> {
-        if let Some(optimizer) = self
-            .search
-            .optimizer(self.n, self.delta, self.ensemble, seed)?
-        {
-            return optimize::run(&optimizer, &self.out);
+        let n = self.n.or(self
+            .shape
+            .map(|[rows, columns]| rows.saturating_mul(columns)));
+        if let Some(optimizer) = self.search.optimizer(n, self.delta, self.ensemble, seed)? {
+            return optimize::run(&optimizer, &self.out, |design| self.in_basis(design, None));
         }
         let source = self.design.open()?;
         let (n, delta) = (
-            source.n(self.n)?,
+            source.n(n)?,
             source.deltas(self.delta.map(|delta| vec![delta]))?[0],
         );
         let design = scgamp::design(
@@ -49,6 +68,7 @@ impl Design {
             delta,
             seed,
         )?;
+        let design = self.in_basis(design, source.stored().and_then(|stored| stored.basis))?;
         scgamp::design_file::write(&self.out, &design)?;
         let layout = &design.layout;
         Ok(Report::fields(json!({

@@ -29,11 +29,18 @@ impl Measure {
         let design = read_design(&self.design)?;
         let channel = parse_channel_in(&self.channel, design.ensemble.field())?;
         scgamp::check_exact_output(&self.out)?;
-        let x = scgamp::numbers(
-            files::read_array(&self.signal)?,
-            channel.field(),
-            "the signal",
-        )?;
+        let signal = files::read_array(&self.signal)?;
+        if let Some([rows, columns]) = design
+            .basis
+            .map(|basis| basis.shape)
+            .filter(|shape| !signal.is_vector() && signal.shape != shape)
+        {
+            let shape = &signal.shape;
+            return Err(scgamp::Error::Invalid(format!(
+                "the signal has the shape {shape:?}, but the design's basis is for {rows}x{columns}"
+            )));
+        }
+        let x = scgamp::numbers(signal, channel.field(), "the signal")?;
         let _bar = Bar::new("measuring");
         let (m, y) = (
             design.layout.m(),

@@ -80,6 +80,16 @@ impl Layout {
             refuse!("line {}: the value is missing", blank.line);
         }
         let cells = rows[0].cells.len();
+        // In a single column, nothing else in its line tells a damaged first value from a header.
+        if let Some((line, text)) = sample[..start]
+            .last()
+            .filter(|(_, text)| cells == 1 && holds_value(text))
+        {
+            refuse!(
+                "line {line}: {} is not a number; correct it, or start it with # if it is a header",
+                show(text)
+            );
+        }
         if labels == 0 && cells > 1 && has_index(titles.last(), rows)? {
             labels = 1;
         }
@@ -115,6 +125,18 @@ fn is_value(cell: &[u8]) -> bool {
         .count();
     let numeral = first.is_some_and(u8::is_ascii_digit) && letters <= 3 && !is_date;
     numeral || is_missing(cell) || is_number(cell)
+}
+
+/// Whether a line is a number with a word or a sign before it, or one in another script's digits.
+fn holds_value(line: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(line);
+    let words: Vec<_> = text
+        .split(|c: char| c.is_whitespace() || "=:\"".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_decimal = |word: &&str| word.contains('.') && is_number(word.as_bytes());
+    let is_foreign = text.chars().any(char::is_numeric) && !text.chars().any(char::is_alphabetic);
+    is_foreign || words.len() <= 2 && words.iter().any(is_decimal)
 }
 
 /// Whether cells count up from `first`.

@@ -57,9 +57,13 @@ impl Optimize {
     }
 }
 
-pub fn run(optimizer: &Optimizer, out: &Path) -> Result<Report> {
+pub fn run(
+    optimizer: &Optimizer,
+    out: &Path,
+    in_basis: impl FnOnce(scgamp::Design) -> Result<scgamp::Design>,
+) -> Result<Report> {
     scgamp::files::check_output(out)?;
     let optimum = optimizer.optimize(&Bar::new("searching"))?;
-    scgamp::design_file::write(out, &optimum.design)?;
+    scgamp::design_file::write(out, &in_basis(optimum.design.clone())?)?;
     Ok(Report::fields(optimum))
 }
