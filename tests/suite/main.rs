@@ -8,6 +8,7 @@ mod recovery;
 mod state_evolution;
 mod strategies;
 mod theory_calls;
+mod your_data;
 
 use scgamp::{Experiment, parse_channel, parse_prior};
 

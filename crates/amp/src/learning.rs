@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glm_core::learning::{LearnedPrior, Observations, Predictions, PriorFamily, with_noise};
 use glm_core::simd::dot;
-use glm_core::{Bayes, Channel, Level, Spec};
+use glm_core::{Bayes, Channel, Level, Prior, Spec};
 use rayon::prelude::*;
 use sensing::Tile;
 
@@ -18,8 +18,13 @@ const FIRST_NOISE: f64 = 1e-2;
 const LEAST_NOISE: f64 = 1e-28;
 
 /// What a run is learning.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Learning {
+    /// Whether learning waits for x̂ to grow from a random start. Until then r says nothing of the
+    /// signal's size, and would teach that there is none.
+    is_waiting: bool,
+    /// Whether the prior's mirror image could have been learned just as well.
+    is_mirrored: bool,
     /// One for each scale; none if the prior is known.
     priors: Vec<LearnedPrior>,
     /// The scale of each unknown in block order, if there are several, and each scale's share.
@@ -37,13 +42,39 @@ impl Learning {
         let priors = self.priors.iter().filter(|_| !self.scales.is_empty());
         priors.map(|learned| learned.prior().spec()).collect()
     }
-
-    pub fn learns_prior(&self) -> bool {
-        !self.priors.is_empty()
-    }
 }
 
+/// Under a sign-blind channel, x̂ has grown once it has this share of the prior's power.
+const GROWN: f64 = 0.05;
+
 impl Problem<'_> {
+    /// Whether nothing tells x from −x under a sign-blind channel.
+    pub fn is_mirrored(&self, prior: &dyn Prior) -> bool {
+        self.learning.is_mirrored || prior.is_symmetric()
+    }
+
+    /// Whether entries with this mean of |x̂|² can be learned from.
+    pub fn has_grown(&self, energy: f64) -> bool {
+        !self.is_sign_blind() || energy > GROWN * self.power()
+    }
+
+    /// Ends the wait once the best block has lost half of its error, or has grown and `is_stuck`.
+    /// Tells whether it ended just now.
+    pub fn stop_waiting(&mut self, mse: f64, energy: f64, is_stuck: bool) -> bool {
+        let ends = self.learning.is_waiting
+            && self.has_grown(energy)
+            && (is_stuck || mse < 0.5 * self.variance);
+        self.learning.is_waiting &= !ends;
+        ends
+    }
+
+    /// Goes back to the first guess, since what was learned from a blow-up is worthless.
+    pub fn unlearn(&mut self) {
+        if let Some(first) = &self.first_guess {
+            (self.estimator, self.learning) = first.clone();
+        }
+    }
+
     /// Sets what is to be learned to a first guess from the size of y, and checks y.
     pub fn start_learning(&mut self, model: &Model) -> Result<()> {
         let output = Arc::clone(&self.estimator.output);
@@ -84,6 +115,10 @@ impl Problem<'_> {
             let (mean, variance) = self.estimator.input.start();
             self.start_noise(channel, (variance + mean * mean) * mean_of(&blind.tau))?;
         }
+        if model.learns_noise || model.priors.is_some() {
+            self.learning.is_waiting = channel.is_symmetric();
+            self.first_guess = Some((self.estimator.clone(), self.learning.clone()));
+        }
         Ok(())
     }
 
@@ -119,6 +154,7 @@ impl Problem<'_> {
         let learning = &mut self.learning;
         learning.holds_power = power.is_none() && family.is_general();
         learning.learns_scale = power.is_some() && family.learns_scale();
+        learning.is_mirrored = family.is_mirrored();
         learning.shares = vec![1.0];
         if let Some(scales) = model
             .scales
@@ -215,7 +251,7 @@ impl Problem<'_> {
         &mut self,
         blocks: impl Iterator<Item = (&'b [f64], Level<'b>)>,
     ) -> Result<bool> {
-        if !self.learning.learns_prior() {
+        if self.learning.priors.is_empty() || self.learning.is_waiting {
             return Ok(false);
         }
         let (least_f, width) = (1e-6 / self.power(), self.field.width());
@@ -242,6 +278,7 @@ impl Problem<'_> {
         let Some((floor, channel)) = self
             .learning
             .noise_floor
+            .filter(|_| !self.learning.is_waiting)
             .zip(self.estimator.output.channel())
         else {
             return Ok(false);

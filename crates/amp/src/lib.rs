@@ -31,6 +31,7 @@ mod pace;
 mod predictions;
 mod problem;
 mod recover;
+mod rehearsal;
 mod row;
 mod solution;
 mod vamp;

@@ -24,6 +24,8 @@ pub(crate) struct Problem<'a> {
     /// With a prior for each scale, g_in is that of their mixture.
     pub estimator: Estimator,
     pub learning: Learning,
+    /// Both as they were at the start, if anything is learned.
+    pub first_guess: Option<(Estimator, Learning)>,
     pub options: Options,
     pub field: Field,
     pub y: &'a [f64],
@@ -75,6 +77,7 @@ impl<'a> Problem<'a> {
             block_gains: (0..layout.columns().count()).map(block_gain).collect(),
             estimator: estimator.clone(),
             learning: Learning::default(),
+            first_guess: None,
             options: options.clone(),
             field,
             y,

@@ -161,14 +161,25 @@ pub fn recover_with_matrix(
         // Bad input is refused before the factorisation is paid for.
         crate::problem::Problem::new(&whole, model, ys[0], options)?;
         let inverse = Inverse::new(&whole)?;
-        noiseless_first(model, ys, options, |model, ys| {
-            run_all(
-                ys,
-                batch_size(&whole),
-                &|y| Vamp::new(&whole, &inverse, model, y, options),
-                observer,
-            )
-        })
+        let solve = |ys: &[&[f64]], observer: &mut Observer<'_>| {
+            noiseless_first(model, ys, options, |model, ys| {
+                run_all(
+                    ys,
+                    batch_size(&whole),
+                    &|y| Vamp::new(&whole, &inverse, model, y, options),
+                    observer,
+                )
+            })
+        };
+        let mut solutions = solve(ys, observer)?;
+        let once = |y: &[f64], observer: &mut Observer<'_>| Ok(solve(&[y], observer)?.remove(0));
+        crate::rehearsal::calibrate(
+            &mut solutions,
+            (&whole, model, options.seed),
+            once,
+            observer,
+        )?;
+        Ok(solutions)
     };
     let layout = survey.layout();
     let is_small_band = layout.columns().count() > 1 && layout.m().min(layout.n()) < SMALL;

@@ -1,9 +1,9 @@
 //! Names the likely cause when a run cannot be vouched for, and catches a model that has learned
 //! to fit measurements of nothing.
 
-use glm_core::Channel;
 use glm_core::learning::Predictions;
 use glm_core::simd::{dot, squared_distance, sum};
+use glm_core::{Channel, Prior};
 
 use crate::problem::Problem;
 use crate::row::Row;
@@ -54,6 +54,34 @@ fn relation(channel: &dyn Channel, made: &Predictions, blind: &Predictions) -> R
     })
 }
 
+/// Whether the estimate has far less power than the prior promises, and is not simply exact. A
+/// channel with no scale lets x̂ shrink until signs that contradict each other all seem to fit.
+fn has_withered(prior: &dyn Prior, solution: &Solution, is_scale_blind: bool) -> bool {
+    let n = solution.variances.len() as f64;
+    let (found, promised) = (
+        dot(&solution.estimate, &solution.estimate) / n + solution.estimated_mse,
+        prior.power(),
+    );
+    let fourth_moments = prior.components().into_iter().map(|part| {
+        let (square, variance) = (part.mean * part.mean, part.variance);
+        part.weight * (square * square + 6.0 * square * variance + 3.0 * variance * variance)
+    });
+    let error = ((fourth_moments.sum::<f64>() - promised * promised) / n).sqrt();
+    let is_inexact = prior.continuous_weight() > 0.0 && solution.estimated_mse > 1e-6 * found;
+    match is_scale_blind {
+        true => {
+            found
+                < promised
+                    * if promised - found > 3.0 * error {
+                        0.25
+                    } else {
+                        1e-3
+                    }
+        }
+        false => is_inexact && found < 1e-2 * promised && promised > 4.0 * error,
+    }
+}
+
 /// Sets the doubt of a finished run, and withdraws `converged` if y seems unrelated to the matrix.
 pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution) -> Result<()> {
     let (status, learning) = (solution.status, &problem.learning);
@@ -84,24 +112,24 @@ pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution
     let is_sound = status != Status::Diverged && dot(&made.p, &made.p).is_finite();
     let is_unrelated = is_sound
         && gain < RELATED
-        && (expected > 4.0 * RELATED || learns_noise && learning.learns_scale);
+        && (expected > 4.0 * RELATED || learns_noise || status == Status::ModelMismatch);
+    let has_withered =
+        status == Status::Converged && has_withered(prior, solution, power.is_none());
+    if has_withered || is_unrelated && status == Status::Converged {
+        solution.status = Status::ModelMismatch;
+    }
     let noise = channel.spec().number("noise-var").ok();
     let cause = if !learning.learns_scale
         && !(1.0 / SCALE..SCALE).contains(&ratio)
-        && status != Status::Converged
+        && solution.status != Status::Converged
     {
         let factor = ratio.sqrt();
         format!(
             "y suggests a signal of about {factor:.1e} times the prior's scale; check the units, or leave out `var` to learn it"
         )
     } else if is_unrelated {
-        solution.status = if status == Status::Converged {
-            Status::ModelMismatch
-        } else {
-            status
-        };
         "y shows no relation to the matrix; it may be out of order, belong to another matrix, be mostly noise, or hold too few measurements".into()
-    } else if status != Status::ModelMismatch {
+    } else if solution.status != Status::ModelMismatch {
         return Ok(());
     } else if channel.outputs().density_from.is_none() {
         let advice = if learns_noise || noise.is_none() {
@@ -114,7 +142,7 @@ pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution
         )
     } else if let Some(noise) = noise.filter(|_| !learns_noise) {
         format!(
-            "y seems to hold more noise than noise-var={noise}, or the prior is wrong; leave out `noise-var` to learn it"
+            "y seems to hold more noise than noise-var={noise:.3e}, or the prior is wrong; leave out `noise-var` to learn it"
         )
     } else {
         "y does not fit the estimate, even with the noise learned; check the channel and the prior"

@@ -8,11 +8,12 @@ mod update;
 
 use std::ops::ControlFlow;
 
-use glm_core::{Estimator, Field};
+use glm_core::{Estimator, Field, Level};
 use rayon::prelude::*;
 use sensing::Operator;
 
 use self::column::Column;
+pub(crate) use self::signs::Turn;
 use self::update::{Update, update_together};
 use crate::driver::Run;
 use crate::pace::{BLOW_UP, DAMPING, LEAST_STEP, Pace, Reading};
@@ -158,15 +159,20 @@ impl<'a> Gamp<'a> {
             .iter()
             .filter(|column| column.drift == 0.0)
             .count();
-        if self.unlearned < self.columns.len() && !is_settled {
+        if self.problem.first_guess.is_none() || self.unlearned < self.columns.len() && !is_settled
+        {
             return Ok(());
         }
         self.unlearned = 0;
-        if self.problem.learn_priors(
+        let blocks =
             self.columns
                 .iter()
-                .map(|column| (&column.r[..], column.level())),
-        )? {
+                .map(|column| match self.problem.has_grown(column.energy) {
+                    true => (&column.r[..], column.level()),
+                    false => (&column.r[..], Level::Uniform(0.0)),
+                });
+        let blocks: Vec<_> = blocks.collect();
+        if self.problem.learn_priors(blocks.into_iter())? {
             // Small beside a front, but too large to be left over at the end.
             let drift = 2.0 * self.problem.options.tolerance.sqrt();
             self.columns
@@ -189,6 +195,7 @@ impl<'a> Gamp<'a> {
     /// Starts again with a shorter step, or gives up with the best state seen.
     fn recover(&mut self) -> Result<()> {
         self.step *= DAMPING * DAMPING;
+        self.problem.unlearn();
         self.columns = starting_columns(&self.problem)?;
         self.rows.iter_mut().for_each(|row| row.is_stale = true);
         self.s.fill(0.0);
@@ -246,8 +253,7 @@ impl<'a> Gamp<'a> {
             return self.recover();
         }
         let is_still = drift < self.step * tolerance.sqrt();
-        self.learn_priors(is_still)?;
-        let is_settled = is_still && !self.has_learned;
+
         let reading = Reading {
             mse: self.estimated_mse(),
             energy: self
@@ -258,6 +264,19 @@ impl<'a> Gamp<'a> {
             drift,
         };
         let is_stalled = !plain && self.pace.is_stalled(reading, self.columns.len());
+        let least_mse = self
+            .columns
+            .iter()
+            .map(|column| column.mse)
+            .fold(f64::INFINITY, f64::min);
+        if self
+            .problem
+            .stop_waiting(least_mse, reading.energy, is_still || is_stalled)
+        {
+            return Ok(());
+        }
+        self.learn_priors(is_still)?;
+        let is_settled = is_still && !self.has_learned;
         if !(is_settled || is_stalled) || self.repair_signs()? {
             return Ok(());
         }

@@ -28,11 +28,20 @@ const FITTING_WIDENING: f64 = 4.0;
 
 /// Multiplication by exp(i·angle). A real signal is only ever turned by 0 or π.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Turn(f64);
+pub(crate) struct Turn(f64);
 
 impl Turn {
     const NONE: Self = Self(0.0);
     const HALF: Self = Self(PI);
+
+    /// The nearest turn to `angle` that a signal of `field` can take.
+    pub fn by(angle: f64, field: Field) -> Self {
+        match field {
+            Field::Complex => Self(angle),
+            Field::Real if angle.cos() < 0.0 => Self::HALF,
+            Field::Real => Self::NONE,
+        }
+    }
 
     pub fn apply(self, values: &mut [f64]) {
         if self == Self::HALF {
@@ -88,7 +97,7 @@ impl Gamp<'_> {
             let sides = [(0..cut, before), (cut..count, so_far - before)];
             // Under a symmetric prior the two sides are the same flip, and a global one is none.
             let counts = |blocks: &Range<usize>| {
-                !(blocks.is_empty() || prior.is_symmetric() && blocks.start == 0)
+                !(blocks.is_empty() || self.problem.is_mirrored(prior) && blocks.start == 0)
             };
             let sides = sides.into_iter().filter(|side| counts(&side.0));
             for (blocks, from_prior) in sides {
@@ -129,7 +138,7 @@ impl Gamp<'_> {
         let total: f64 = distances.iter().sum();
         let risks = flips.into_iter().map(|flip| {
             let side: f64 = distances[flip.blocks].iter().sum();
-            let error = if prior.is_symmetric() {
+            let error = if self.problem.is_mirrored(prior) {
                 side.min(total - side)
             } else {
                 side
@@ -225,12 +234,15 @@ impl Gamp<'_> {
 
     fn gain_from_prior(&self, prior: &dyn Prior, blocks: Range<usize>) -> f64 {
         let mut gain = 0.0;
-        if prior.is_symmetric() {
+        if self.problem.is_mirrored(prior) {
             return gain;
         }
         for column in &self.columns[blocks] {
             for (place, &r) in column.r.iter().enumerate() {
                 let f = column.level().at(place);
+                // Beyond this precision the two logarithms would differ only by their rounding.
+                let blur = (1e8 / (f * self.problem.power()).abs()).min(1.0);
+                let (r, f) = (r * blur, f * blur);
                 gain += prior.posterior(-r, f).log_partition - prior.posterior(r, f).log_partition;
                 if gain.abs() > CERTAIN {
                     return CERTAIN.copysign(gain);

@@ -225,6 +225,7 @@ impl<'a> Vamp<'a> {
             || energy > BLOW_UP * self.problem.power() && self.problem.widens()
         {
             self.step *= DAMPING * DAMPING;
+            self.problem.unlearn();
             self.belief = self.best.1.clone();
             self.ending = (self.step < LEAST_STEP * DAMPING).then_some(Status::Diverged);
             return self.restart();
@@ -242,6 +243,12 @@ impl<'a> Vamp<'a> {
             && drift < self.step * tolerance.sqrt()
             && !(learned_noise || learned_prior);
         let is_stalled = self.pace.is_stalled(Reading { mse, energy, drift }, 1);
+        if self
+            .problem
+            .stop_waiting(mse, energy, is_settled || is_stalled)
+        {
+            return Ok(());
+        }
         if is_stalled && self.step * DAMPING >= LEAST_STEP {
             self.step *= DAMPING;
         } else if is_settled || is_stalled && tolerance > 0.0 && drift < self.step {

@@ -101,7 +101,9 @@ impl Predictions {
         let Some(mut exponent) = search(48, grid(0.0, 4.0, 30))? else {
             return Ok(None);
         };
-        for (count, step, reach) in [(256, 0.5, 12), (2048, 0.1, 6)] {
+        // Only a sign-blind channel has to start from an accurate size.
+        let grids = [(256, 0.5, 12), (2048, 0.1, 6), (1 << 14, 0.015, 5)];
+        for &(count, step, reach) in &grids[..2 + usize::from(channel.is_symmetric())] {
             exponent = search(count, grid(exponent, step, reach))?.unwrap_or(exponent);
         }
         Ok(Some(unit * 10f64.powf(exponent)))

@@ -86,6 +86,16 @@ impl PriorFamily {
         !matches!(self.0, Kind::Named(..))
     }
 
+    /// Whether the family holds the law of −X along with that of X.
+    pub fn is_mirrored(&self) -> bool {
+        match &self.0 {
+            Kind::Named(spec, _) => {
+                spec.name() != "bernoulli" && spec.get("mean").is_none_or(|mean| mean == [0.0])
+            }
+            _ => true,
+        }
+    }
+
     fn is_free(&self, key: &str) -> bool {
         match &self.0 {
             Kind::Named(_, free) => free.contains(&key),
@@ -250,34 +260,63 @@ impl LearnedPrior {
         };
         for step in 0..steps {
             let pulls = pulls(&self.parts, self.prior.field(), seen);
-            let mut parts = self.parts.clone();
-            let moves = (parts.iter_mut().zip(pulls).zip(&floors).enumerate()).map(
-                |(index, ((part, pull), &floor))| {
-                    self.family.improve(index, part, pull, count, floor)
-                },
-            );
-            let gain: f64 = moves.sum();
-            if !gain.is_finite() || gain < LEAST_GAIN.max(2e-6 * count) {
+            let (next, gain) = match self.prior.spec().name() {
+                "two-point" | "three-point" => self.step_of_atoms(&pulls, count)?,
+                _ => self.step_of_parts(pulls, count, &floors)?,
+            };
+            if gain < LEAST_GAIN.max(2e-6 * count) {
                 return Ok(step > 0);
             }
-            let last = parts[parts.len() - 1];
-            *self = match &self.family.0 {
-                Kind::Named(spec, _) => {
-                    let p = if spec.name() == "three-point" {
-                        last.weight + parts[0].weight
-                    } else {
-                        last.weight
-                    };
-                    self.family.named(
-                        p,
-                        in_range(last.mean),
-                        last.variance.clamp(SMALLEST, 1e59),
-                    )?
-                }
-                _ => self.family.mixture(parts)?,
-            };
+            *self = next;
         }
         Ok(steps > 0)
+    }
+
+    /// The prior after one step, and roughly the log-likelihood gained.
+    fn step_of_parts(&self, pulls: Vec<Pull>, count: f64, floors: &[f64]) -> Result<(Self, f64)> {
+        let mut parts = self.parts.clone();
+        let moves = (parts.iter_mut().zip(pulls).zip(floors).enumerate()).map(
+            |(index, ((part, pull), &floor))| self.family.improve(index, part, pull, count, floor),
+        );
+        let (gain, last) = (moves.sum::<f64>(), parts[parts.len() - 1]);
+        Ok(match self.family.0 {
+            _ if !gain.is_finite() => (self.clone(), 0.0),
+            Kind::Named(..) => (
+                self.family.named(
+                    last.weight,
+                    in_range(last.mean),
+                    last.variance.clamp(SMALLEST, 1e59),
+                )?,
+                gain,
+            ),
+            _ => (self.family.mixture(parts)?, gain),
+        })
+    }
+
+    /// The same where p moves the atoms as well as their weights, by Fisher's scoring.
+    fn step_of_atoms(&self, pulls: &[Pull], count: f64) -> Result<(Self, f64)> {
+        let p = self.prior.spec().number("p")?;
+        let change = 1e-3 * p.min(1.0 - p).copysign(0.5 - p);
+        let (mut score, mut information) = (0.0, 0.0);
+        for ((part, near), pull) in self
+            .parts
+            .iter()
+            .zip(self.family.named(p + change, 0.0, 1.0)?.parts)
+            .zip(pulls)
+        {
+            let (weight, mean) = (
+                (near.weight - part.weight) / change,
+                (near.mean - part.mean) / change,
+            );
+            score += pull.mass * weight / part.weight + pull.mean[0] * mean;
+            information += count * weight * weight / part.weight + pull.mean[1] * mean * mean;
+        }
+        let step = score / information;
+        if !step.is_finite() {
+            return Ok((self.clone(), 0.0));
+        }
+        let next = (p + step).clamp(p / 2.0, (1.0 + p) / 2.0);
+        Ok((self.family.named(next, 0.0, 1.0)?, 0.5 * score * (next - p)))
     }
 }
 

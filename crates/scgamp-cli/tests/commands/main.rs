@@ -5,6 +5,7 @@ mod design_search;
 mod main_job;
 mod sweeps;
 mod theory;
+mod your_data;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};

@@ -162,3 +162,14 @@ fn matrix_market_forms() {
         assert_refused(read_bytes("a.mtx", file(rest)), cause);
     }
 }
+
+#[test]
+fn a_damaged_first_value_of_a_column_is_no_header() {
+    for first in ["about 4.2", "４.２", "y=4.2"] {
+        let message = read_bytes("y.txt", format!("{first}\n1.5\n2.5\n"))
+            .unwrap_err()
+            .to_string();
+        assert!(message.contains("line 1"), "{message}");
+    }
+    assert_reads("y.txt", "Sensor 4\n1.5\n2.5\n", &[2], &[1.5, 2.5]);
+}

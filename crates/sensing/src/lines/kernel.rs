@@ -1,5 +1,7 @@
 //! The inner loop of every product with a stored matrix.
 
+use std::ops::Range;
+
 use glm_core::simd::dispatch;
 
 use crate::real::Real;
@@ -7,6 +9,8 @@ use crate::real::Real;
 /// Lines that share each load of a vector.
 pub(super) const GROUP: usize = 4;
 const LANES: usize = 16;
+/// Bytes by which memory is asked for before it is needed.
+pub(crate) const AHEAD: usize = 1536;
 
 /// One real vector's way through the lines. A complex vector makes two.
 pub(super) struct Strand<'a, T> {
@@ -18,11 +22,46 @@ pub(super) struct Strand<'a, T> {
     pub sum: Vec<T>,
 }
 
-/// The lines of one group. A short group repeats its last line.
+/// Asks for the memory `ahead` bytes beyond `values`. The processor's own guesses leave a fifth of its
+/// bandwidth unused.
 #[inline(always)]
-fn group<E>(lines: &[E], length: usize, first: usize) -> [&[E]; GROUP] {
+pub(crate) fn prefetch<V>(values: &V, ahead: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..size_of::<V>())
+        .step_by(64)
+        .filter(|_| size_of::<V>() >= 64)
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+
+        let address = std::ptr::from_ref(values)
+            .cast::<i8>()
+            .wrapping_add(ahead + offset);
+        // SAFETY: a prefetch is only a hint, and is harmless at any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
+    }
+    let _ = (values, ahead);
+}
+
+/// A stretch of each line of one group. A short group repeats its last line.
+#[inline(always)]
+fn group<'a, E>(
+    lines: &'a [E],
+    length: usize,
+    first: usize,
+    span: &Range<usize>,
+) -> [&'a [E]; GROUP] {
     let start = |line: usize| ((first + line) * length).min(lines.len() - length);
-    [0, 1, 2, 3].map(|line| &lines[start(line)..][..length])
+    [0, 1, 2, 3].map(|line| &lines[start(line)..][span.clone()])
+}
+
+/// The first `count` chunks of each slice, which spares the loop its bounds checks.
+#[inline(always)]
+fn chunks<V, const N: usize>(slices: [&[V]; N], count: usize) -> [&[[V; LANES]]; N] {
+    let mut chunks = [&[][..]; N];
+    for index in 0..N {
+        chunks[index] = &slices[index].as_chunks().0[..count];
+    }
+    chunks
 }
 
 /// Multiplies `fresh` with `K` vectors and adds `used` to `K` sums. Doing both in one loop keeps
@@ -36,20 +75,20 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
     let length = fresh[0].len();
     let widen = <T as From<E>>::from;
     let mut lanes = [[[T::zero(); LANES]; GROUP]; K];
-    assert!((0..GROUP).all(|line| fresh[line].len() == length && used[line].len() == length));
-    assert!(
-        (0..K).all(|k| (!DOT || vectors[k].len() == length) && (!ADD || sums[k].len() == length))
-    );
-    #[inline(always)]
-    fn load<V: Copy>(values: &[V], chunk: usize) -> [V; LANES] {
-        values.as_chunks().0[chunk]
-    }
-    for chunk in 0..length / LANES {
+    let count = length / LANES;
+    let (fresh_chunks, used_chunks) = (chunks(fresh, count), chunks(used, count));
+    let vector_chunks = chunks(vectors, if DOT { count } else { 0 });
+    // Near a line's end, what comes next is the same line of the next group.
+    let turn = count.saturating_sub(AHEAD / size_of::<[E; LANES]>());
+    let skip = fresh[GROUP - 1].as_ptr().addr() - fresh[0].as_ptr().addr();
+    for chunk in 0..count {
+        let ahead = if chunk < turn { AHEAD } else { AHEAD + skip };
         if DOT {
             for line in 0..GROUP {
-                let entries = load(fresh[line], chunk);
+                prefetch(&fresh_chunks[line][chunk], ahead);
+                let entries = fresh_chunks[line][chunk];
                 for k in 0..K {
-                    let vector = load(vectors[k], chunk);
+                    let vector = vector_chunks[k][chunk];
                     for lane in 0..LANES {
                         let total = &mut lanes[k][line][lane];
                         *total = widen(entries[lane]).mul_add(vector[lane], *total);
@@ -60,10 +99,13 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
         if ADD {
             let mut totals = [[T::zero(); LANES]; K];
             for k in 0..K {
-                totals[k] = load(sums[k], chunk);
+                totals[k] = sums[k].as_chunks().0[chunk];
             }
             for line in 0..GROUP {
-                let entries = load(used[line], chunk);
+                if !DOT {
+                    prefetch(&used_chunks[line][chunk], ahead);
+                }
+                let entries = used_chunks[line][chunk];
                 for k in 0..K {
                     for lane in 0..LANES {
                         let total = &mut totals[k][lane];
@@ -89,9 +131,13 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
                     sums[k][index] += widen(used[line][index]) * weights[k][line];
                 }
             }
-            for lane in lanes[k][line] {
-                products[k][line] += lane;
+            let mut lanes = lanes[k][line];
+            for half in [8, 4, 2, 1] {
+                for lane in 0..half {
+                    lanes[lane] = lanes[lane] + lanes[lane + half];
+                }
             }
+            products[k][line] += lanes[0];
         }
     }
     products
@@ -100,29 +146,34 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
 fn advance_some<E: Copy, T: Real + From<E>, const K: usize>(
     (fresh, used): (&[E], &[E]),
     length: usize,
+    span: &Range<usize>,
     strands: &mut [Strand<'_, T>; K],
 ) {
     let (fresh_count, used_count) = (fresh.len() / length, used.len() / length);
     for first in (0..fresh_count.max(used_count)).step_by(GROUP) {
-        let vectors = strands.each_ref().map(|strand| strand.vector);
+        let vectors = strands
+            .each_ref()
+            .map(|strand| strand.vector.get(span.clone()).unwrap_or_default());
         let weights = strands.each_ref().map(|strand| {
             let weight = |line| strand.weights.get(first + line).copied();
             std::array::from_fn(|line| T::narrow(weight(line).unwrap_or(0.0)))
         });
         let (dots, adds) = (first < fresh_count, first < used_count);
         let fresh = (
-            group(if dots { fresh } else { used }, length, first),
+            group(if dots { fresh } else { used }, length, first, span),
             vectors,
         );
-        let used = if adds {
-            group(used, length, first)
-        } else {
-            fresh.0
-        };
-        let (used, sums) = (
-            (used, weights),
-            strands.each_mut().map(|strand| &mut strand.sum[..]),
+        let used = (
+            if adds {
+                group(used, length, first, span)
+            } else {
+                fresh.0
+            },
+            weights,
         );
+        let sums = strands
+            .each_mut()
+            .map(|strand| strand.sum.get_mut(span.clone()).unwrap_or_default());
         let products = dispatch(
             #[inline(always)]
             move || match (dots, adds) {
@@ -131,9 +182,11 @@ fn advance_some<E: Copy, T: Real + From<E>, const K: usize>(
                 _ => fuse::<E, T, K, false, true>(fresh, used, sums),
             },
         );
-        let count = fresh_count.saturating_sub(first).min(GROUP);
         for (strand, products) in strands.iter_mut().zip(products) {
-            (strand.products).extend(products[..count].iter().map(|&product| product.into()));
+            let totals = strand.products.iter_mut().skip(first);
+            totals
+                .zip(products)
+                .for_each(|(total, product)| *total += product.into());
         }
     }
 }
@@ -144,14 +197,23 @@ pub(super) fn advance<E: Copy, T: Real + From<E>>(
     length: usize,
     strands: &mut [Strand<'_, T>],
 ) {
-    strands
-        .iter_mut()
-        .for_each(|strand| strand.products.clear());
-    let (pairs, rest) = strands.as_chunks_mut::<2>();
-    for pair in pairs {
-        advance_some((fresh, used), length, pair);
+    /// Many strands take the lines in stretches of this length, which stay in cache for all of them.
+    const STRETCH: usize = 1024;
+    for strand in &mut *strands {
+        strand.products.clear();
+        strand.products.resize(fresh.len() / length, 0.0);
     }
-    for single in rest.as_chunks_mut::<1>().0 {
-        advance_some((fresh, used), length, single);
+    let stretch = if strands.len() > 2 { STRETCH } else { length };
+    for start in (0..length).step_by(stretch) {
+        let (span, (pairs, rest)) = (
+            start..length.min(start + stretch),
+            strands.as_chunks_mut::<2>(),
+        );
+        for pair in pairs {
+            advance_some((fresh, used), length, &span, pair);
+        }
+        for single in rest.as_chunks_mut::<1>().0 {
+            advance_some((fresh, used), length, &span, single);
+        }
     }
 }

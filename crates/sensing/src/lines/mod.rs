@@ -4,12 +4,15 @@ mod kernel;
 
 use rayon::prelude::*;
 
+pub(crate) use self::kernel::{AHEAD, prefetch};
 use self::kernel::{GROUP, Strand, advance};
 use crate::real::Real;
 use crate::{Pass, Result, Tile};
 
 /// Lines are taken this many bytes at a time, so that their second use finds them in cache.
 const TILE_BYTES: usize = 128 << 10;
+/// Many vectors do not stay in cache themselves, so each is used on at least this many lines.
+const SHARED_LINES: usize = 24;
 /// A thread's share is at least this many entries, and there are at most `MAX_PARTS` shares.
 const PART_ENTRIES: usize = 1 << 19;
 const MAX_PARTS: usize = 32;
@@ -162,7 +165,7 @@ impl<'a, E: Copy + Sync> Lines<'a, E> {
             totals.push(total);
         }
         let tile_lines = (TILE_BYTES / (self.length * size_of::<E>()))
-            .max(1)
+            .max(if vectors.len() > 2 { SHARED_LINES } else { 1 })
             .next_multiple_of(GROUP);
         let parts = self.parts().zip(shares).map(|(lines, share)| {
             let mut strands: Vec<_> = vectors

@@ -5,7 +5,7 @@ use glm_core::simd::dispatch;
 use rayon::prelude::*;
 
 use super::{Entries, Storage};
-use crate::lines::{Kind, Lines};
+use crate::lines::{AHEAD, Kind, Lines, prefetch};
 use crate::{Pass, Result};
 
 /// Every entry of a matrix, in lines of `length` numbers.
@@ -106,20 +106,22 @@ fn energies<E: Copy + Sync + Into<f64>>(entries: &[E], length: usize) -> (Vec<f6
                 #[inline(always)]
                 move || {
                     let mut lanes = [0.0; LANES];
-                    let mut add = |lane: usize, entry: E, sum: &mut f64| {
-                        let square = entry.into() * entry.into();
-                        lanes[lane] += square;
-                        *sum += square;
-                    };
-                    for (&chunk, sums) in chunks.iter().zip(sums) {
+                    for (chunk, sums) in chunks.iter().zip(sums) {
+                        prefetch(chunk, 2 * AHEAD);
+                        let (entries, mut totals) = (*chunk, *sums);
                         for lane in 0..LANES {
-                            add(lane, chunk[lane], &mut sums[lane]);
+                            let entry: f64 = entries[lane].into();
+                            lanes[lane] = entry.mul_add(entry, lanes[lane]);
+                            totals[lane] = entry.mul_add(entry, totals[lane]);
                         }
+                        *sums = totals;
                     }
-                    rest.iter()
-                        .zip(last)
-                        .for_each(|(&entry, sum)| add(0, entry, sum));
-                    std::hint::black_box(lanes).iter().sum::<f64>()
+                    let mut total: f64 = std::hint::black_box(lanes).iter().sum();
+                    for (&entry, sum) in rest.iter().zip(last) {
+                        let square = entry.into() * entry.into();
+                        (total, *sum) = (total + square, *sum + square);
+                    }
+                    total
                 },
             )
         });

@@ -177,7 +177,7 @@ pub(super) fn classify(
     let [m, n] = [&gains.rows, &gains.columns]
         .map(|gains| gains.iter().filter(|&&gain| gain > 0.0).count() as f64);
     let (along, length) = fused_side(matrix);
-    let count = (8000.0 / m.min(n)).clamp(2.0, 64.0).round();
+    let count = (8000.0 / m.min(n)).clamp(1.0, 64.0).round();
     let probes: Vec<_> = (0..count as usize)
         .map(|index| probe(matrix, length, index))
         .collect();

@@ -1,5 +1,7 @@
 //! Every operator is held to its exported matrix.
 
+mod matrices;
+
 use glm_core::Field;
 use glm_core::simd::{dot, squared_distance};
 use proptest::prelude::*;
