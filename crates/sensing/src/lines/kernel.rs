@@ -134,7 +134,7 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
             let mut lanes = lanes[k][line];
             for half in [8, 4, 2, 1] {
                 for lane in 0..half {
-                    lanes[lane] = lanes[lane] + lanes[lane + half];
+                    lanes[lane] += lanes[lane + half];
                 }
             }
             products[k][line] += lanes[0];
