@@ -20,7 +20,7 @@ use crate::{Error, Progress, Result, design};
 
 /// The highest success rate that can be asked for, which takes 5,000 trials to confirm.
 const MOST_SUCCESS: f64 = 0.999;
-const MOST_TRIALS: usize = 1_000_000;
+const MOST_TRIALS: usize = 100_000;
 
 /// The margins that designs are proposed under, from the one that most often wins. The wide ones
 /// give large blocks, and the last a shallow taper, for models that state evolution flatters.
@@ -196,7 +196,15 @@ impl Optimizer {
                 "a design is confirmed by 1 to {MOST_TRIALS} trials, not {trials}"
             )));
         }
-        self.design(&Coupling::iid(), 1).map(drop)
+        let delta = self.delta.unwrap_or(1.0 / self.n.max(1) as f64);
+        design(
+            &Coupling::iid(),
+            self.ensemble.in_field(self.prior.field())?,
+            self.n,
+            delta,
+            0,
+        )
+        .map(drop)
     }
 
     fn design(&self, coupling: &Coupling, m: usize) -> Result<Design> {

@@ -44,6 +44,7 @@ fn a_bad_search_is_refused_before_it_starts() {
         ("--n 100 --target-mse 2 --delta 0.5", "target MSE"),
         ("--n 100 --trials 0", "trials"),
         ("--n 100 --delta 0", "delta"),
+        ("--n 100 --delta 0.001", "too few"),
         ("--n 100 --design iid", "cannot be used with"),
         ("--n 100 --ensemble fourier", "complex"),
         ("--n 0", "unknowns"),

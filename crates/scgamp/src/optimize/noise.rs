@@ -33,10 +33,14 @@ pub(super) fn tolerated(
     };
     let passes = |added: f64, count: usize, failures: usize| -> Result<bool> {
         let noisy = spec.clone().with("noise-var", stated + added);
+        // The channel refuses noise that is too small or too large to compute with.
+        let Ok(channel) = parse_channel(&noisy.to_string()) else {
+            return Ok(false);
+        };
         let series = Series {
             stage: format!("trying noise-var = {:.2e}", stated + added),
             draw: Draw::Search,
-            channel: parse_channel(&noisy.to_string())?,
+            channel,
             coupling: &coupling,
             m: choice.m,
             count,
