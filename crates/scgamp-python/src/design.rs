@@ -7,9 +7,8 @@ use pyo3::prelude::*;
 use pythonize::pythonize;
 use scgamp::glm_core::{Field, parse_channel_in};
 use scgamp::sc_design::{BaseMatrix, Column};
-use scgamp::sensing::{self, Precision};
 use scgamp::{
-    Basis, Design, DesignSource, Ensemble, Error, Optimizer, design_file, parse_channel,
+    Design, DesignMap, DesignSource, Ensemble, Error, Optimizer, design_file, parse_channel,
     parse_prior,
 };
 
@@ -88,6 +87,11 @@ impl Source {
         self.stored().map(design_file::to_json).raise()
     }
 
+    fn basis(&self) -> Option<(String, [usize; 2])> {
+        let basis = self.0.stored()?.basis?;
+        Some((basis.kind.to_string(), basis.shape))
+    }
+
     fn is_complex(&self) -> PyResult<bool> {
         Ok(self.stored().raise()?.ensemble.field() == Field::Complex)
     }
@@ -113,9 +117,8 @@ impl Source {
     }
 
     fn with_basis(&self, kind: &str, shape: Option<[usize; 2]>) -> PyResult<Self> {
-        let mut design = self.stored().raise()?.clone();
-        design.basis = Some(Basis::new(kind.parse().raise()?, shape, design.layout.n()).raise()?);
-        Ok(Self(DesignSource::Stored(design)))
+        let design = scgamp::in_basis(self.stored().raise()?.clone(), kind.parse().raise()?, shape);
+        Ok(Self(DesignSource::Stored(design.raise()?)))
     }
 
     fn save(&self, path: PathBuf) -> PyResult<()> {
@@ -146,15 +149,13 @@ impl Source {
     }
 
     fn operator(&self, py: Python<'_>) -> PyResult<Operator> {
-        Runner::default().run(py, |_| {
-            Ok(Operator(self.stored()?.operator(Precision::Double)?))
-        })
+        Runner::default().run(py, |_| Ok(Operator(DesignMap::new(self.stored()?)?)))
     }
 }
 
 /// A design's matrix, drawn once for many products.
 #[pyclass(frozen, module = "scgamp._native")]
-pub struct Operator(Box<dyn sensing::Operator>);
+pub struct Operator(DesignMap);
 
 #[pymethods]
 impl Operator {
@@ -165,12 +166,12 @@ impl Operator {
         adjoint: bool,
     ) -> PyResult<NewNumbers<'py>> {
         let vector = vector.as_slice()?;
-        let layout = self.0.layout();
+        let layout = self.0.operator().layout();
         let values = (0..layout.columns().count()).map(|block| layout.band(block).len());
         let product =
             Runner::for_size(values.sum::<usize>() + layout.n()).run(py, |_| match adjoint {
-                true => Ok(self.0.adjoint(vector)?),
-                false => Ok(self.0.forward(vector)?),
+                true => self.0.adjoint(vector),
+                false => self.0.forward(vector),
             });
         Ok(product?.into_pyarray(py))
     }

@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 use pythonize::pythonize;
 use scgamp::glm_core::{Field, Spec};
 use scgamp::sensing::Precision;
-use scgamp::{Assumptions, Entries, Given, Matrix, Sensing, Storage};
+use scgamp::{Assumptions, Entries, Given, Matrix, Sensing, Solution, Storage};
 
 use crate::arrays::{Numbers, field};
 use crate::call::Runner;
@@ -103,15 +103,16 @@ pub struct Known {
     shape: Option<[usize; 2]>,
 }
 
+/// The fields of the solution for each y, and the seconds that all took.
 #[pyfunction]
 pub fn solve<'py>(
     py: Python<'py>,
     runner: Runner,
-    y: (Numbers<'_>, bool),
+    ys: (Vec<Numbers<'_>>, bool),
     sensor: Sensor<'_>,
     known: Known,
     iteration: Iteration,
-) -> PyResult<Bound<'py, PyDict>> {
+) -> PyResult<(Vec<Bound<'py, PyDict>>, f64)> {
     let start = Instant::now();
     let matrix;
     let sensing = match &sensor {
@@ -127,22 +128,30 @@ pub fn solve<'py>(
         basis: known.basis.as_deref().map(str::parse).transpose().raise()?,
         shape: known.shape,
     };
-    let (numbers, field) = (y.0.as_slice()?, field(y.1));
-    let solution = runner.run(py, |call| {
-        scgamp::solve_data(
+    let (numbers, field) = (ys.0.iter().map(Numbers::as_slice), field(ys.1));
+    let (numbers, options) = (numbers.collect::<Result<Vec<_>, _>>()?, iteration.into());
+    let solutions = runner.run(py, |call| {
+        scgamp::solve_many(
             sensing,
             &assumptions,
-            numbers,
+            &numbers,
             field,
-            &iteration.into(),
+            &options,
             &mut |_| call.poll(),
         )
     })?;
+    let seconds = start.elapsed().as_secs_f64();
+    let runs = solutions
+        .into_iter()
+        .map(|solution| fields_of(py, solution));
+    Ok((runs.collect::<PyResult<_>>()?, seconds))
+}
+
+fn fields_of(py: Python<'_>, solution: Solution) -> PyResult<Bound<'_, PyDict>> {
     let (fields, text) = (PyDict::new(py), |spec: &Spec| spec.to_string());
     fields.set_item("status", solution.status.name())?;
     fields.set_item("iterations", solution.iterations)?;
     fields.set_item("estimated_mse", solution.estimated_mse)?;
-    fields.set_item("seconds", start.elapsed().as_secs_f64())?;
     fields.set_item("method", solution.method.name())?;
     fields.set_item("prior", solution.prior.as_ref().map(text))?;
     fields.set_item(

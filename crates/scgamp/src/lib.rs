@@ -23,6 +23,7 @@ pub mod curves;
 pub mod demo;
 mod design;
 pub mod design_file;
+mod design_map;
 mod error;
 mod experiment;
 mod json;
@@ -44,6 +45,7 @@ pub use amp::{Method, Options, Solution, Status};
 pub use arrays::{check_exact_output, numbers};
 pub use assumptions::{Assumptions, Given};
 pub use design::{DesignSource, design, export, in_basis, write_export};
+pub use design_map::DesignMap;
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Instance, Trial};
 pub use glm_core::{Channel, Estimator, Prior, parse_channel, parse_denoiser, parse_prior};
@@ -62,3 +64,8 @@ pub use solve_data::{Sensing, solve_data, solve_many};
 pub use tables::{Measurements, matrix_of};
 pub use thresholds::{Thresholds, thresholds};
 pub use {amp, glm_core, sc_design, scgamp_files as files, scgamp_plot as plot, se, sensing};
+
+/// Runs the examples of the Rust guide with the doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

@@ -108,6 +108,10 @@ def numeric(name: str, value: object) -> NDArray[Any]:
     return array
 
 
+def is_vector(array: NDArray[Any]) -> bool:
+    return array.size == max(array.shape, default=1)
+
+
 def flat(name: str, value: object, is_complex: bool) -> Floats:
     """The values row by row as doubles, two for each complex value. They are copied only if need be."""
     array = numeric(name, value)

@@ -34,6 +34,9 @@ class Design(Result):
     ensemble: str
     row_blocks: int
     column_blocks: int
+    basis: str | None
+    picture_shape: tuple[int, int] | None
+    """The rows and columns of the signal, if the basis is for a picture."""
     predicted_mse: float
     success_rate: float
 
@@ -51,7 +54,9 @@ class Design(Result):
         super().__init__(
             {"n": n, "m": m, "delta": m / n, "ensemble": stored["ensemble"], **blocks, **(report or {})}
         )
-        self._source = source
+        self._source, self.basis = source, stored.get("basis")
+        rows, columns = stored.get("shape", (1, n))
+        self.picture_shape = (rows, columns) if rows > 1 else None
 
     @classmethod
     def load(cls, path: FilePath) -> Design:
@@ -181,6 +186,11 @@ def design(
     `channel`, such that a share `success` of `trials` trials end below `target_mse`. If `delta` is given
     too, search for the lowest error at that δ.
     """
+    report, sides = None, check.sides(shape)
+    if sides and basis is None:
+        raise TypeError("shape is used only with basis")
+    if sides and n is None:
+        n = sides[0] * sides[1]
     common: dict[str, Any] = {
         "ensemble": check.optional_spec("ensemble", ensemble),
         "n": check.optional_count("n", n),
@@ -194,9 +204,6 @@ def design(
         "target_mse": check.optional_number("target_mse", target_mse),
         "trials": check.optional_count("trials", trials),
     }
-    report, sides = None, check.sides(shape)
-    if sides and basis is None:
-        raise TypeError("shape is used only with basis")
     if optimize:
         if design is not None or None in (prior, channel, n):
             raise TypeError("optimize=True needs prior, channel and n, and takes no design")
@@ -204,7 +211,10 @@ def design(
     elif stray := [name for name, value in search.items() if value is not None]:
         raise TypeError(f"{stray[0]} is used only with optimize=True")
     else:
-        source = native_source("iid" if design is None else design).sized(*common.values())
+        pattern = native_source("iid" if design is None else design)
+        source = pattern.sized(*common.values())
+        if basis is None and (inherited := pattern.basis()):
+            basis, sides = inherited
     made = Design(source if basis is None else source.with_basis(check.spec("basis", basis), sides), report)
     if out is not None:
         made.save(out)
@@ -226,8 +236,12 @@ def measure(
     threads: int | None = None,
 ) -> NDArray[Any]:
     """Return a design's measurements of `signal`, which is read row by row, with noise drawn from `seed`."""
-    source = native_source(design)
-    x = check.flat("the signal", check.load(signal), source.is_complex())
+    source, values = native_source(design), check.numeric("the signal", check.load(signal))
+    if (basis := source.basis()) and not check.is_vector(values) and list(values.shape) != basis[1]:
+        raise ValueError(
+            f"the signal has the shape {values.shape}, but the design's basis is for {tuple(basis[1])}"
+        )
+    x = check.flat("the signal", values, source.is_complex())
     return check.unflat(
         *source.measure(check.runner(threads), x, check.spec("channel", channel), check.count("seed", seed))
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,6 +45,8 @@ class Solution(Result):
     channel: str
     doubt: str | None
     """The likely cause of any status but "converged"."""
+    runs: list[Solution] | None = None
+    """For a table of several y, the solution of each."""
 
     def __init__(self, fields: dict[str, Any], estimate: NDArray[Any], variances: Floats) -> None:
         super().__init__(fields)
@@ -55,7 +58,9 @@ class Solution(Result):
         return self.estimate
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the estimate, or its magnitude if it is complex, and return the axes."""
+        """Draw the (first) estimate, or its magnitude if it is complex, and return the axes."""
+        if self.runs:
+            return self.runs[0].plot(ax)
         (ax,) = all_axes(ax)
         values = abs(self.estimate) if np.iscomplexobj(self.estimate) else self.estimate
         if values.ndim == 2:
@@ -98,37 +103,75 @@ def solve(
     or double precision is used in place. `noise-var`, `p`, `mean` and `var` are learned where the specs
     leave them out, and so is a mixture if there is no `prior`; `prior` may also be a denoiser.
     With `basis`, the prior is that of the signal's coefficients. `shape` makes the estimate a picture.
+    A table with one y in each column, or else in each row, gives estimates that are laid out likewise.
 
     Warns with `DoubtWarning` unless the status is "converged".
     """
     if (matrix is None) == (design is None):
         raise TypeError("solve needs either matrix or design")
-    if isinstance(matrix, Design):
-        design = matrix
-    values, sides = check.numeric("y", check.load(y)), check.sides(shape)
-    if values.size != max(values.shape, default=1):
-        raise ValueError(f"y must be one row or one column, not of shape {values.shape}")
+    sides, given = check.sides(shape), matrix if isinstance(matrix, Design) else design
+    sensor: _native.Source | dict[str, Any]
+    if given is None:
+        sensor = native_matrix(check.load(matrix))
+        (m, n), own_sides = sensor["shape"], None
+    else:
+        sensor = native_source(given)
+        stored = given if isinstance(given, Design) else Design(sensor)
+        (m, n), own_sides = stored.shape, stored.picture_shape
+    if sides and sides[0] * sides[1] != n:
+        raise ValueError(f"the shape {tuple(sides)} does not hold the {n} unknowns")
     known = {
         "prior": None if prior is None else native_input("prior", prior),
         "channel": check.spec("channel", channel),
         "basis": check.optional_spec("basis", basis),
         "shape": sides,
     }
-    fields = _native.solve(
+    ys, axis = _split(check.numeric("y", check.load(y)), m)
+    is_complex = np.iscomplexobj(ys)
+    runs, seconds = _native.solve(
         check.runner(threads),
-        (check.flat("y", values, np.iscomplexobj(values)), np.iscomplexobj(values)),
-        native_matrix(check.load(matrix)) if design is None else native_source(design),
+        ([check.flat("y", one, is_complex) for one in ys], is_complex),
+        sensor,
         known,
         check.iteration(max_iterations, tolerance, plain, seed),
     )
+    picture = sides or own_sides
+    solutions = [_solution({**run, "seconds": seconds}, picture or [n]) for run in runs]
+    solution = solutions[0] if axis is None else _joined(solutions, 0 if picture else axis)
+    if solution.status != "converged":
+        warnings.warn(f"{solution.status}: {solution.doubt}", DoubtWarning, stacklevel=2)
+    return solution
+
+
+def _split(values: NDArray[Any], m: int) -> tuple[NDArray[Any], int | None]:
+    """One y in each row, and the axis along which a table held them."""
+    if values.ndim == 2 and values.size > m and m in values.shape:
+        return (values.T, 1) if len(values) == m else (values, 0)
+    if values.size != m and not check.is_vector(values):
+        raise ValueError(f"y has the shape {values.shape}, but there are {m} measurements")
+    return values.reshape(1, values.size), None
+
+
+def _solution(fields: dict[str, Any], shape: Sequence[int]) -> Solution:
     estimate, variances = (
         check.unflat(fields.pop("estimate"), fields.pop("is_complex")),
         fields.pop("variances"),
     )
-    solution = Solution(fields, estimate.reshape(sides or -1), variances.reshape(sides or -1))
-    if solution.status != "converged":
-        warnings.warn(f"{solution.status}: {solution.doubt}", DoubtWarning, stacklevel=2)
-    return solution
+    return Solution(fields, estimate.reshape(shape), variances.reshape(shape))
+
+
+def _joined(runs: list[Solution], axis: int) -> Solution:
+    """Several runs, summed up as the command does: by the first that failed, with the mean error."""
+    shown = next((run for run in runs if run.status != "converged"), runs[0])
+    totals = {
+        "iterations": max(run.iterations for run in runs),
+        "estimated_mse": sum(run.estimated_mse for run in runs) / len(runs),
+    }
+    estimate, variances = (
+        np.stack([run.estimate for run in runs], axis),
+        np.stack([run.variances for run in runs], axis),
+    )
+    return Solution({**shown.to_dict(), **totals, "runs": runs}, estimate, variances)
 
 
 class Demo(Drawn):
