@@ -499,3 +499,25 @@ fn a_bad_matrix_is_refused_and_an_observer_can_interrupt() {
     );
     assert!(matches!(stopped, Err(Error::Interrupted)));
 }
+
+/// The centred matrix cannot see this part of x at all, so it has to come through the offset.
+#[test]
+fn a_matrix_with_a_mean_finds_the_signals_mean() {
+    let entries: Vec<f64> = gaussian(1200)
+        .iter()
+        .map(|&entry| f64::from(entry > 0.0))
+        .collect();
+    let (matrix, x) = (
+        by_rows(&entries, Field::Real),
+        draw("gaussian:mean=5", N, 2),
+    );
+    let y = measure(&matrix, &x, "linear");
+    for basis in [None, Some(BasisKind::Wavelet)] {
+        let assumptions = Assumptions {
+            basis,
+            ..Assumptions::new(None, "linear")
+        };
+        let found = solve_with(Sensing::Matrix(&matrix), &assumptions, &y).unwrap();
+        assert_exact(&found, &x, Method::Gamp);
+    }
+}

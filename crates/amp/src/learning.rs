@@ -86,11 +86,17 @@ impl Problem<'_> {
         let blind =
             (model.learns_noise || model.priors.is_some()).then(|| self.blind_predictions(None));
         if let Some(blind) = blind.as_ref().filter(|_| has_density) {
-            let power = dot(self.y, self.y) / self.layout.m() as f64;
-            if !(1e-55..1e55).contains(&power) {
+            // Zeros have no size, and any small one will do for them.
+            let power = match self.y.iter().all(|&value| value == 0.0) {
+                true => 1e-30,
+                false => dot(self.y, self.y) / self.layout.m() as f64,
+            };
+            let needs_size =
+                model.learns_noise || model.priors.as_ref().is_some_and(PriorFamily::learns_scale);
+            if needs_size && !(1e-55..1e55).contains(&power) {
                 let size = power.sqrt();
                 return Err(Error::Invalid(format!(
-                    "y has a size of {size:e}, but learning needs one between 1e-27 and 1e27; rescale y, or state every parameter"
+                    "y has a size of {size:.1e}, but learning needs one between 1e-27 and 1e27; rescale y, or state every parameter"
                 )));
             }
             if model.learns_noise {

@@ -90,8 +90,10 @@ pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution
         return Ok(());
     };
     // A run that claims to know nothing is honest whatever y is, and one cut short has its cause.
-    let claims_nothing =
-        status == Status::Converged && solution.estimated_mse > 0.8 * problem.variance;
+    let is_lost = solution.estimated_mse > 0.8 * problem.variance;
+    let energy = dot(&solution.estimate, &solution.estimate) / problem.layout.n() as f64;
+    let has_moved = energy - problem.mean * problem.mean > 0.5 * problem.variance;
+    let claims_nothing = status == Status::Converged && is_lost && !has_moved;
     if claims_nothing
         || status == Status::IterationLimit && problem.options.max_iterations.is_some()
     {
@@ -112,7 +114,7 @@ pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution
     let is_sound = status != Status::Diverged && dot(&made.p, &made.p).is_finite();
     let is_unrelated = is_sound
         && gain < RELATED
-        && (expected > 4.0 * RELATED || learns_noise || status == Status::ModelMismatch);
+        && (expected > 4.0 * RELATED || learns_noise || is_lost || status == Status::ModelMismatch);
     let has_withered =
         status == Status::Converged && has_withered(prior, solution, power.is_none());
     if has_withered || is_unrelated && status == Status::Converged {

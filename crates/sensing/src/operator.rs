@@ -18,6 +18,8 @@ pub struct Gains {
     /// Where the entries have a mean, an error in x moves a whole row block along this vector.
     /// Its squares are in the units of `rows`.
     pub common: Option<Vec<f64>>,
+    /// Each column's share of that mean's energy; empty if the shares follow the gains.
+    pub common_shares: Vec<f64>,
 }
 
 /// A banded sensing matrix A, applied one column block at a time.

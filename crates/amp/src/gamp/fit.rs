@@ -20,7 +20,12 @@ impl Gamp<'_> {
         let objections = self.rows.par_iter().map(|row| {
             let mut row = row.clone();
             row.gather(problem, &self.columns, |_| true);
-            row.centre_and_score(problem, problem.tau(row.index, |column| allowed[column]))?;
+            row.centre_and_score(
+                problem,
+                &self.columns,
+                problem.tau(row.index, |column| allowed[column]),
+                0.0,
+            )?;
             Ok(row.objection(problem))
         });
         let objections = objections.collect::<Result<Vec<f64>>>()?;

@@ -38,15 +38,29 @@ impl Row {
     /// Scores p at this τ, after moving it along the matrix's mean to where y fits best.
     ///
     /// The mean gives every row the same error, which GAMP cannot bear. With that error taken out,
-    /// s has no part along the mean, and Aᵀs is what the centred matrix would give.
-    pub(super) fn centre_and_score(&mut self, problem: &Problem<'_>, tau: f64) -> Result<()> {
+    /// s has little part along the mean, and Aᵀs is nearly what the centred matrix would give.
+    /// p has been moved by `offset` so far, and the new offset is returned.
+    pub(super) fn centre_and_score(
+        &mut self,
+        problem: &Problem<'_>,
+        columns: &[Column],
+        tau: f64,
+        mut offset: f64,
+    ) -> Result<f64> {
         const STEPS: usize = 20;
         self.score(problem, tau)?;
         let Some(common) = problem.common(self.index) else {
-            return Ok(());
+            return Ok(offset);
         };
-        // Looser than the true 1/τ, so that the feedback through x̂ cannot overshoot.
-        let (precision, mut offset) = (0.25 / tau, 0.0);
+        // The offset's variance is τ, scaled by the errors in the columns that carry the mean. It is
+        // taken looser than that, so that the feedback through x̂ cannot overshoot.
+        let shares = problem.gains.map_or(&[][..], |gains| &gains.common_shares);
+        let carried = total(
+            shares,
+            &columns[0].variances[..shares.len()],
+            |share, variance| share * variance,
+        );
+        let precision = 0.25 / tau / (carried / columns[0].sent_variance).max(1.0);
         for _ in 0..STEPS {
             let gradient = total(common, &self.s, |part, s| part * s) - precision * offset;
             let curvature = total(common, &self.slopes, |part, slope| {
@@ -59,7 +73,7 @@ impl Row {
             blend(&mut self.p, 1.0, common, gradient / curvature);
             self.score(problem, tau)?;
         }
-        Ok(())
+        Ok(offset)
     }
 
     /// Computes s from the column blocks' messages.
@@ -71,10 +85,8 @@ impl Row {
     /// Computes s from p and the column blocks' variances.
     pub(super) fn respond(&mut self, problem: &Problem<'_>, columns: &[Column]) -> Result<()> {
         self.widening = 1.0;
-        self.centre_and_score(
-            problem,
-            problem.tau(self.index, |column| columns[column].sent_variance),
-        )?;
+        let tau = problem.tau(self.index, |column| columns[column].sent_variance);
+        let offset = self.centre_and_score(problem, columns, tau, 0.0)?;
         if !problem.widens() {
             return Ok(());
         }
@@ -85,7 +97,7 @@ impl Row {
         let factor = if is_near { planned } else { wanted };
         if factor != 1.0 {
             self.widening = factor;
-            self.centre_and_score(problem, self.tau * factor)?;
+            self.centre_and_score(problem, columns, tau * factor, offset)?;
         }
         Ok(())
     }

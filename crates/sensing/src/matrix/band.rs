@@ -173,6 +173,7 @@ impl Band {
             rows: energies,
             columns,
             common: has_mean.then_some(means),
+            common_shares: Vec::new(),
         };
         Some(Self {
             layout,

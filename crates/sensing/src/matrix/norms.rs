@@ -65,7 +65,7 @@ impl Energies {
         let size = (total / matrix.shape[1] as f64).sqrt();
         require((1e-40..=1e40).contains(&size), || {
             format!(
-                "the matrix's columns have a mean norm of {size:e}, which must lie between 1e-40 and 1e40"
+                "the matrix's columns have a mean norm of {size:.1e}, which must lie between 1e-40 and 1e40"
             )
         })?;
         Ok(energies)
@@ -128,6 +128,10 @@ impl Energies {
     pub fn gains(&self, spike: Option<&Spike>) -> Gains {
         let [rows, columns] = &self.0;
         let mean = sum(rows) / rows.len() as f64;
+        let shares = spike.map(|Spike { right, .. }| {
+            let total = dot(right, right);
+            right.iter().map(|part| part * part / total).collect()
+        });
         let common = spike.map(|spike| {
             let scale = (dot(&spike.right, &spike.right) / mean).sqrt();
             spike.left.iter().map(|left| left * scale).collect()
@@ -136,6 +140,7 @@ impl Energies {
             rows: rows.iter().map(|energy| energy / mean).collect(),
             columns: columns.clone(),
             common,
+            common_shares: shares.unwrap_or_default(),
         }
     }
 }

@@ -193,16 +193,14 @@ pub(super) fn classify(
     })
 }
 
-/// The leading singular pair of a real matrix, if it stands well apart from the others.
-pub(super) fn spike(matrix: &Matrix<'_>, gains: &Gains) -> Result<Option<Spike>> {
+/// The leading singular pair of a real matrix with these gains scaled away, if it stands well apart
+/// from the others.
+pub(super) fn spike(matrix: &Matrix<'_>, rows: &[f64], columns: &[f64]) -> Result<Option<Spike>> {
     const STEPS: usize = 8;
     if matrix.field.width() > 1 {
         return Ok(None);
     }
-    let (scaled, (along, length)) = (
-        Scaled::new(matrix, &gains.rows, &gains.columns),
-        fused_side(matrix),
-    );
+    let (scaled, (along, length)) = (Scaled::new(matrix, rows, columns), fused_side(matrix));
     let mut vector = probe(matrix, length, 0);
     for _ in 0..STEPS {
         let mut next = scaled
@@ -215,7 +213,7 @@ pub(super) fn spike(matrix: &Matrix<'_>, gains: &Gains) -> Result<Option<Spike>>
         if alignment > 1.0 - 1e-5 {
             let image = scaled.multiply(along, &vector)?;
             let [mut left, mut right] = along.orient([image, vector]);
-            for (values, gains) in [(&mut left, &gains.rows), (&mut right, &gains.columns)] {
+            for (values, gains) in [(&mut left, rows), (&mut right, columns)] {
                 values
                     .iter_mut()
                     .zip(gains)

@@ -29,13 +29,19 @@ impl<'a> Survey<'a> {
             Some(_) => Spectrum::Gaussian,
             None => classify(matrix, &gains, None)?,
         };
-        if spectrum == Spectrum::Wide
-            && let Some(spike) = spike(matrix, &gains)?
-        {
+        // Where the mean is what makes some columns long, scaling them down would blur it.
+        let unscaled =
+            (band.is_none() && has_long_columns(&gains)).then(|| vec![1.0; gains.columns.len()]);
+        let scaled = (spectrum == Spectrum::Wide).then(|| gains.columns.clone());
+        for columns in unscaled.into_iter().chain(scaled) {
+            let Some(spike) = spike(matrix, &gains.rows, &columns)? else {
+                continue;
+            };
             let rest = energies.without(matrix, &spike)?;
             if is_spread(&spike, &rest) {
                 gains = rest.gains(Some(&spike));
                 spectrum = classify(matrix, &gains, Some(&spike))?;
+                break;
             }
         }
         let [m, n] = matrix.shape;
@@ -83,11 +89,21 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Whether every column has much more to it than the spike. An intercept does not, and setting the
-/// spike aside would lose it.
+/// Whether every column has more to it than the spike. An intercept does not, and setting the spike
+/// aside would lose it.
 fn is_spread(spike: &Spike, rest: &Energies) -> bool {
-    let usual = dot(&spike.right, &spike.right) / sum(&rest.0[1]);
-    (spike.right.iter().zip(&rest.0[1])).all(|(part, energy)| part * part <= 50.0 * usual * energy)
+    let (total, count) = (sum(&rest.0[1]), spike.right.len() as f64);
+    let usual = dot(&spike.right, &spike.right) / total;
+    let has_more = |(part, &energy): (&f64, &f64)| {
+        part * part <= 50.0 * usual * energy || energy > 0.1 * total / count
+    };
+    spike.right.iter().zip(&rest.0[1]).all(has_more)
+}
+
+/// Whether a few columns are far longer than the rest. In a basis, a matrix's mean looks like that.
+fn has_long_columns(gains: &Gains) -> bool {
+    let mean = sum(&gains.columns) / gains.columns.len() as f64;
+    gains.columns.iter().any(|&gain| gain > 16.0 * mean)
 }
 
 /// Refuses callbacks that are not each other's adjoint, on which every solver would go astray.
