@@ -112,9 +112,10 @@ pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution
     let Relation { gain, expected } = relation(channel, &made, &blind)?;
     let learns_noise = learning.noise_floor.is_some();
     let is_sound = status != Status::Diverged && dot(&made.p, &made.p).is_finite();
-    let is_unrelated = is_sound
-        && gain < RELATED
-        && (expected > 4.0 * RELATED || learns_noise || is_lost || status == Status::ModelMismatch);
+    let should_relate = expected > 4.0 * RELATED || learns_noise || status == Status::ModelMismatch;
+    // A large x̂ that has removed none of the doubt was fitted to noise.
+    let is_futile = solution.estimated_mse > 0.8 * prior.variance() && energy > prior.power();
+    let is_unrelated = is_sound && (gain < RELATED && should_relate || is_futile);
     let has_withered =
         status == Status::Converged && has_withered(prior, solution, power.is_none());
     if has_withered || is_unrelated && status == Status::Converged {
