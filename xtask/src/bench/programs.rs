@@ -59,7 +59,7 @@ impl Programs {
         };
         Ok(Self {
             command: std::env::current_exe()?
-                .with_file_name(format!("scgamp{}", std::env::consts::EXE_SUFFIX)),
+                .with_file_name(format!("../scgamp{}", std::env::consts::EXE_SUFFIX)),
             has_package: import.is_ok_and(|import| import.status.success()),
             python,
             baseline: baseline.map(find).transpose()?,
