@@ -75,19 +75,21 @@ impl Progress for Call {
     }
 }
 
-/// How to run a job: on how many threads, where 0 is all cores, and whether to show a bar.
-#[derive(Clone, Copy, Default, FromPyObject)]
-pub struct Runner(usize, bool);
+/// How to run a job: on how many threads, where 0 is all cores, whether to show a bar, and a function to
+/// call now and then, which cancels the job by raising.
+#[derive(Default, FromPyObject)]
+pub struct Runner(usize, bool, Option<Py<PyAny>>);
 
 impl Runner {
     /// As many threads as are worth starting for a few operations on each of `values` values.
     pub fn for_size(values: usize) -> Self {
         const VALUES_PER_THREAD: usize = 1 << 15;
         match values / VALUES_PER_THREAD {
-            0 | 1 => Self(1, false),
+            0 | 1 => Self(1, false, None),
             worthwhile => Self(
                 worthwhile.min(thread::available_parallelism().map_or(1, usize::from)),
                 false,
+                None,
             ),
         }
     }
@@ -103,7 +105,7 @@ impl Runner {
     }
 
     fn supervise(self, py: Python<'_>, job: &mut (dyn FnMut(&Call) + Send)) -> PyResult<()> {
-        let Self(threads, shows_progress) = self;
+        let Self(threads, shows_progress, check) = self;
         let call = &Call {
             cancelled: Arc::default(),
             bar: shows_progress.then(|| Bar::new("working")),
@@ -114,7 +116,7 @@ impl Runner {
                 scope.spawn(move |_| {
                     let _ = done.send(catch_unwind(AssertUnwindSafe(|| job(call))).is_ok());
                 });
-                wait(&ending).inspect_err(|_| call.cancelled.store(true, Relaxed))
+                wait(&ending, check.as_ref()).inspect_err(|_| call.cancelled.store(true, Relaxed))
             })
         };
         py.detach(|| with_pool(threads, watched))
@@ -122,14 +124,16 @@ impl Runner {
 }
 
 /// Waits to hear whether a job ended without a panic, and meanwhile runs Python's signal handlers.
-fn wait(ending: &Receiver<bool>) -> PyResult<()> {
+fn wait(ending: &Receiver<bool>, check: Option<&Py<PyAny>>) -> PyResult<()> {
+    let look = |py: Python<'_>| {
+        check.map(|check| check.call0(py)).transpose()?;
+        py.check_signals()
+    };
     loop {
         match ending.recv_timeout(SIGNAL_INTERVAL) {
             Ok(true) => return Ok(()),
             // A daemon thread cannot attach while the interpreter shuts down.
-            Err(RecvTimeoutError::Timeout) => {
-                Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()))?
-            }
+            Err(RecvTimeoutError::Timeout) => Python::try_attach(look).unwrap_or(Ok(()))?,
             _ => {
                 return Err(PyRuntimeError::new_err(
                     "a fault in scgamp; its message is on standard error",

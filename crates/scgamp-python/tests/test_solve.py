@@ -155,6 +155,9 @@ ENDLESS = {"max_iterations": 10**9, "tolerance": 0}
             np.sin(np.arange(500)) / 3, design=scgamp.design(n=1000, delta=0.5), **MODEL, **ENDLESS
         ),
         lambda: scgamp.simulate(**MODEL, n=1000, delta=0.5, **ENDLESS),
+        lambda: scgamp.solve(
+            np.ones(1100), np.random.default_rng(0).normal(size=(1100, 1000)), **MODEL, **ENDLESS
+        ),
         lambda: scgamp.thresholds("two-point:p=0.6", "phase-retrieval", design="band:omega=100,lambda=20000"),
         lambda: scgamp.design(optimize=True, **MODEL, n=10**6),
     ],
@@ -170,6 +173,10 @@ def test_another_thread_runs_during_a_call_and_can_interrupt_it(call):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, before)
+    for thread in threading.enumerate():
+        if thread.name == "scgamp":
+            thread.join(60)
+            assert not thread.is_alive()
 
 
 def test_the_package_needs_only_numpy():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from . import _native
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = NDArray[np.float64]
+Runner: TypeAlias = tuple[int, bool, Callable[[], None] | None]
 Shape: TypeAlias = str | Sequence[int]
 
 
@@ -74,8 +75,8 @@ def sides(shape: Shape | None) -> list[int] | None:
     return [count("a side of shape", side, 1) for side in given]
 
 
-def runner(threads: int | None, progress: bool = False) -> tuple[int, bool]:
-    return 0 if threads is None else count("threads", threads, 1), bool(progress)
+def runner(threads: int | None, progress: bool = False) -> Runner:
+    return 0 if threads is None else count("threads", threads, 1), bool(progress), None
 
 
 def iteration(max_iterations: int | None, tolerance: float | None, plain: bool, seed: int) -> dict[str, Any]:

@@ -139,7 +139,7 @@ def _batches(jobs: list[tuple[int, int]]) -> Iterator[tuple[int, list[int]]]:
 
 
 def _run_batch(plan: dict[str, Any], indices: list[int], threads: int) -> list[dict[str, Any]]:
-    return _native.Sweep(plan, None, None).run((threads, False), 0, indices)
+    return _native.Sweep(plan, None, None).run(check.runner(threads), 0, indices)
 
 
 def _farm_out(sweep: _native.Sweep, plan: dict[str, Any], executor: Executor, threads: int) -> None:

@@ -14,12 +14,16 @@ from . import _native
 from ._arguments import FilePath, Floats, Shape
 from ._denoiser import Input, native_input
 from ._design import Design, native_source
+from ._interrupt import run_aside
 from ._matrix import native_matrix
 from ._plot import all_axes
 from ._results import Drawn, Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# A matrix with more entries than this can take a noticeable time to factorise.
+_LARGE = 10**6
 
 
 class DoubtWarning(RuntimeWarning):
@@ -128,15 +132,18 @@ def solve(
     }
     ys, axis = _split(check.numeric("y", check.load(y)), m)
     is_complex = np.iscomplexobj(ys)
-    runs, seconds = _native.solve(
-        check.runner(threads),
-        ([check.flat("y", one, is_complex) for one in ys], is_complex),
-        sensor,
-        known,
-        check.iteration(max_iterations, tolerance, plain, seed),
-    )
+    measurements = [check.flat("y", one, is_complex) for one in ys], is_complex
+    options = check.iteration(max_iterations, tolerance, plain, seed)
+
+    def run(runner: check.Runner) -> tuple[list[dict[str, Any]], float]:
+        return _native.solve(runner, measurements, sensor, known, options)
+
+    is_large = given is None and m * n > _LARGE
+    runs, seconds = run_aside(run, check.runner(threads)) if is_large else run(check.runner(threads))
     picture = sides or own_sides
-    solutions = [_solution({**run, "seconds": seconds}, picture or [n]) for run in runs]
+    if isinstance(prior, str):
+        runs = [{**fields, "prior": fields["prior"] or prior} for fields in runs]
+    solutions = [_solution({**fields, "seconds": seconds}, picture or [n]) for fields in runs]
     solution = solutions[0] if axis is None else _joined(solutions, 0 if picture else axis)
     if solution.status != "converged":
         warnings.warn(f"{solution.status}: {solution.doubt}", DoubtWarning, stacklevel=2)

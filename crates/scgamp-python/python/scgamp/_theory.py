@@ -25,7 +25,7 @@ class Thresholds(Drawn):
     delta_design: float | None
     """The least δ at which the design takes every block to the low-error branch."""
 
-    def __init__(self, model: dict[str, Any], source: _native.Source, runner: tuple[int, bool]) -> None:
+    def __init__(self, model: dict[str, Any], source: _native.Source, runner: check.Runner) -> None:
         self._question = runner, model, source
         super().__init__(_native.thresholds(*self._question, False)[0])
 

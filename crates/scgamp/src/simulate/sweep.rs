@@ -86,7 +86,9 @@ impl Sweep {
     pub fn checkpoint(self, path: Option<&Path>) -> Result<Self> {
         if let Some(path) = path {
             let mut finished = self.finished();
-            let keep = |m, trial: Trial| drop(finished.trials.insert((m, trial.index), trial));
+            let keep = |m, trial: Trial| {
+                finished.trials.insert((m, trial.index), trial);
+            };
             finished.checkpoint = Some(Checkpoint::open(path, &self.setup, keep)?);
         }
         Ok(self)
