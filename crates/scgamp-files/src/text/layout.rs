@@ -71,6 +71,22 @@ impl Layout {
                 None => refuse!("the file holds no numbers"),
             }
         };
+        // In a narrow table, little else in its line tells a damaged first value from a header.
+        if let Some(((line, text), title)) = sample.iter().zip(&rows).take(start).next_back() {
+            let is_damaged = match rows[start].cells.len() {
+                1 => holds_value(text),
+                width => {
+                    title.cells.len() == width
+                        && title.cells.iter().skip(labels).any(|cell| is_decimal(cell))
+                }
+            };
+            if is_damaged {
+                refuse!(
+                    "line {line}: {} has a value that is missing or no number; correct it, or start the line with # if it is a header",
+                    show(text)
+                );
+            }
+        }
         if is_numbered_header(&rows[start..], labels)? {
             start += 1;
         }
@@ -80,16 +96,6 @@ impl Layout {
             refuse!("line {}: the value is missing", blank.line);
         }
         let cells = rows[0].cells.len();
-        // In a single column, nothing else in its line tells a damaged first value from a header.
-        if let Some((line, text)) = sample[..start]
-            .last()
-            .filter(|(_, text)| cells == 1 && holds_value(text))
-        {
-            refuse!(
-                "line {line}: {} is not a number; correct it, or start it with # if it is a header",
-                show(text)
-            );
-        }
         if labels == 0 && cells > 1 && has_index(titles.last(), rows)? {
             labels = 1;
         }
@@ -105,6 +111,10 @@ impl Layout {
 
 fn is_number(cell: &[u8]) -> bool {
     number(cell, false).or_else(|| number(cell, true)).is_some()
+}
+
+fn is_decimal(cell: &[u8]) -> bool {
+    cell.contains(&b'.') && is_number(cell)
 }
 
 fn is_digits(cell: &[u8]) -> bool {
@@ -134,9 +144,8 @@ fn holds_value(line: &[u8]) -> bool {
         .split(|c: char| c.is_whitespace() || "=:\"".contains(c))
         .filter(|word| !word.is_empty())
         .collect();
-    let is_decimal = |word: &&str| word.contains('.') && is_number(word.as_bytes());
     let is_foreign = text.chars().any(char::is_numeric) && !text.chars().any(char::is_alphabetic);
-    is_foreign || words.len() <= 2 && words.iter().any(is_decimal)
+    is_foreign || words.len() <= 2 && words.iter().any(|word| is_decimal(word.as_bytes()))
 }
 
 /// Whether cells count up from `first`.

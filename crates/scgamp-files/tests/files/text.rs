@@ -171,5 +171,6 @@ fn a_damaged_first_value_of_a_column_is_no_header() {
             .to_string();
         assert!(message.contains("line 1"), "{message}");
     }
+    assert!(read_bytes("A.csv", "about 4.2,0.5\n1.5,2.5\n3.5,4.5\n").is_err());
     assert_reads("y.txt", "Sensor 4\n1.5\n2.5\n", &[2], &[1.5, 2.5]);
 }

@@ -8,6 +8,7 @@ use crate::real::Real;
 
 /// Lines that share each load of a vector.
 pub(super) const GROUP: usize = 4;
+const SMALL_GROUP: usize = 2;
 const LANES: usize = 16;
 /// Bytes by which memory is asked for before it is needed.
 pub(crate) const AHEAD: usize = 1536;
@@ -42,16 +43,26 @@ pub(crate) fn prefetch<V>(values: &V, ahead: usize) {
     let _ = (values, ahead);
 }
 
+/// The lines in a group. Long ones go in pairs, or they would leave the cache between their uses.
+pub(super) fn group_size<E>(length: usize, strands: usize) -> usize {
+    const LONG_BYTES: usize = 60 << 10;
+    if strands == 1 && length * size_of::<E>() > LONG_BYTES {
+        SMALL_GROUP
+    } else {
+        GROUP
+    }
+}
+
 /// A stretch of each line of one group. A short group repeats its last line.
 #[inline(always)]
-fn group<'a, E>(
+fn group<'a, E, const G: usize>(
     lines: &'a [E],
     length: usize,
     first: usize,
     span: &Range<usize>,
-) -> [&'a [E]; GROUP] {
+) -> [&'a [E]; G] {
     let start = |line: usize| ((first + line) * length).min(lines.len() - length);
-    [0, 1, 2, 3].map(|line| &lines[start(line)..][span.clone()])
+    std::array::from_fn(|line| &lines[start(line)..][span.clone()])
 }
 
 /// The first `count` chunks of each slice, which spares the loop its bounds checks.
@@ -67,24 +78,32 @@ fn chunks<V, const N: usize>(slices: [&[V]; N], count: usize) -> [&[[V; LANES]];
 /// Multiplies `fresh` with `K` vectors and adds `used` to `K` sums. Doing both in one loop keeps
 /// the memory busy with the fresh lines while the used ones come from the cache.
 #[inline(always)]
-fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: bool>(
-    (fresh, vectors): ([&[E]; GROUP], [&[T]; K]),
-    (used, weights): ([&[E]; GROUP], [[T; GROUP]; K]),
+fn fuse<
+    E: Copy,
+    T: Real + From<E>,
+    const G: usize,
+    const K: usize,
+    const DOT: bool,
+    const ADD: bool,
+>(
+    (fresh, vectors): ([&[E]; G], [&[T]; K]),
+    (used, weights): ([&[E]; G], [[T; G]; K]),
     sums: [&mut [T]; K],
-) -> [[T; GROUP]; K] {
+) -> [[T; G]; K] {
     let length = fresh[0].len();
     let widen = <T as From<E>>::from;
-    let mut lanes = [[[T::zero(); LANES]; GROUP]; K];
+    let mut lanes = [[[T::zero(); LANES]; G]; K];
     let count = length / LANES;
     let (fresh_chunks, used_chunks) = (chunks(fresh, count), chunks(used, count));
     let vector_chunks = chunks(vectors, if DOT { count } else { 0 });
     // Near a line's end, what comes next is the same line of the next group.
-    let turn = count.saturating_sub(AHEAD / size_of::<[E; LANES]>());
-    let skip = fresh[GROUP - 1].as_ptr().addr() - fresh[0].as_ptr().addr();
+    let reach = AHEAD * GROUP / G;
+    let turn = count.saturating_sub(reach / size_of::<[E; LANES]>());
+    let skip = fresh[G - 1].as_ptr().addr() - fresh[0].as_ptr().addr();
     for chunk in 0..count {
-        let ahead = if chunk < turn { AHEAD } else { AHEAD + skip };
+        let ahead = if chunk < turn { reach } else { reach + skip };
         if DOT {
-            for line in 0..GROUP {
+            for line in 0..G {
                 prefetch(&fresh_chunks[line][chunk], ahead);
                 let entries = fresh_chunks[line][chunk];
                 for k in 0..K {
@@ -101,7 +120,7 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
             for k in 0..K {
                 totals[k] = sums[k].as_chunks().0[chunk];
             }
-            for line in 0..GROUP {
+            for line in 0..G {
                 if !DOT {
                     prefetch(&used_chunks[line][chunk], ahead);
                 }
@@ -120,9 +139,9 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
     }
     // Hiding the lanes keeps the compiler from laying out the loop above to suit the reduction.
     let lanes = std::hint::black_box(lanes);
-    let mut products = [[T::zero(); GROUP]; K];
+    let mut products = [[T::zero(); G]; K];
     for k in 0..K {
-        for line in 0..GROUP {
+        for line in 0..G {
             for index in length / LANES * LANES..length {
                 if DOT {
                     products[k][line] += widen(fresh[line][index]) * vectors[k][index];
@@ -143,14 +162,14 @@ fn fuse<E: Copy, T: Real + From<E>, const K: usize, const DOT: bool, const ADD: 
     products
 }
 
-fn advance_some<E: Copy, T: Real + From<E>, const K: usize>(
+fn advance_some<E: Copy, T: Real + From<E>, const G: usize, const K: usize>(
     (fresh, used): (&[E], &[E]),
     length: usize,
     span: &Range<usize>,
     strands: &mut [Strand<'_, T>; K],
 ) {
     let (fresh_count, used_count) = (fresh.len() / length, used.len() / length);
-    for first in (0..fresh_count.max(used_count)).step_by(GROUP) {
+    for first in (0..fresh_count.max(used_count)).step_by(G) {
         let vectors = strands
             .each_ref()
             .map(|strand| strand.vector.get(span.clone()).unwrap_or_default());
@@ -177,9 +196,9 @@ fn advance_some<E: Copy, T: Real + From<E>, const K: usize>(
         let products = dispatch(
             #[inline(always)]
             move || match (dots, adds) {
-                (true, true) => fuse::<E, T, K, true, true>(fresh, used, sums),
-                (true, false) => fuse::<E, T, K, true, false>(fresh, used, sums),
-                _ => fuse::<E, T, K, false, true>(fresh, used, sums),
+                (true, true) => fuse::<E, T, G, K, true, true>(fresh, used, sums),
+                (true, false) => fuse::<E, T, G, K, true, false>(fresh, used, sums),
+                _ => fuse::<E, T, G, K, false, true>(fresh, used, sums),
             },
         );
         for (strand, products) in strands.iter_mut().zip(products) {
@@ -203,6 +222,7 @@ pub(super) fn advance<E: Copy, T: Real + From<E>>(
         strand.products.clear();
         strand.products.resize(fresh.len() / length, 0.0);
     }
+    let group = group_size::<E>(length, strands.len());
     let stretch = if strands.len() > 2 { STRETCH } else { length };
     for start in (0..length).step_by(stretch) {
         let (span, (pairs, rest)) = (
@@ -210,10 +230,13 @@ pub(super) fn advance<E: Copy, T: Real + From<E>>(
             strands.as_chunks_mut::<2>(),
         );
         for pair in pairs {
-            advance_some((fresh, used), length, &span, pair);
+            advance_some::<E, T, GROUP, 2>((fresh, used), length, &span, pair);
         }
         for single in rest.as_chunks_mut::<1>().0 {
-            advance_some((fresh, used), length, &span, single);
+            match group {
+                GROUP => advance_some::<E, T, GROUP, 1>((fresh, used), length, &span, single),
+                _ => advance_some::<E, T, SMALL_GROUP, 1>((fresh, used), length, &span, single),
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ mod kernel;
 use rayon::prelude::*;
 
 pub(crate) use self::kernel::{AHEAD, prefetch};
-use self::kernel::{GROUP, Strand, advance};
+use self::kernel::{GROUP, Strand, advance, group_size};
 use crate::real::Real;
 use crate::{Pass, Result, Tile};
 
@@ -166,7 +166,7 @@ impl<'a, E: Copy + Sync> Lines<'a, E> {
         }
         let tile_lines = (TILE_BYTES / (self.length * size_of::<E>()))
             .max(if vectors.len() > 2 { SHARED_LINES } else { 1 })
-            .next_multiple_of(GROUP);
+            .next_multiple_of(group_size::<E>(self.length, vectors.len()));
         let parts = self.parts().zip(shares).map(|(lines, share)| {
             let mut strands: Vec<_> = vectors
                 .iter()

@@ -37,7 +37,7 @@ proptest! {
 
     #[test]
     fn every_storage_gives_the_naive_products(
-        shape in prop_oneof![4 => [1..70usize, 1..70usize], 1 => [500..520usize, 2100..2120usize]],
+        shape in prop_oneof![4 => [1..70usize, 1..70usize], 1 => [500..520usize, 2100..2120usize], 1 => [15_400..15_420usize, 1..12usize], 1 => [1..12usize, 15_400..15_420usize]],
         is_complex: bool,
         count in 1..4usize,
         seed: u64,
