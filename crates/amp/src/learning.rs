@@ -129,7 +129,7 @@ impl Problem<'_> {
     }
 
     fn start_noise(&mut self, channel: &dyn Channel, power: f64) -> Result<()> {
-        self.learning.noise_floor = Some(LEAST_NOISE * power);
+        self.learning.noise_floor = Some((LEAST_NOISE * power).max(1e-58));
         self.estimator.output = Arc::new(Bayes(with_noise(channel, FIRST_NOISE * power)?));
         Ok(())
     }

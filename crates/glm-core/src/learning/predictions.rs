@@ -7,7 +7,7 @@ use crate::{Channel, Field, Level, Result, parse_channel_in};
 /// `channel`, which must be of the catalogue, with another `noise-var`.
 pub fn with_noise(channel: &dyn Channel, variance: f64) -> Result<Arc<dyn Channel>> {
     let variance = if variance > 0.0 {
-        variance.clamp(1e-60, 1e60)
+        variance.clamp(1e-59, 1e59)
     } else {
         0.0
     };

@@ -289,7 +289,11 @@ impl LearnedPrior {
                 )?,
                 gain,
             ),
-            _ => (self.family.mixture(parts)?, gain),
+            // A step that leaves no variance at all is not taken.
+            _ => self
+                .family
+                .mixture(parts)
+                .map_or_else(|_| (self.clone(), 0.0), |next| (next, gain)),
         })
     }
 

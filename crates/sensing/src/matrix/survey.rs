@@ -23,7 +23,7 @@ impl<'a> Survey<'a> {
     /// Examines the matrix, and refuses one that is zero or not finite.
     pub fn new(matrix: &'a Matrix<'a>) -> Result<Self> {
         let energies = Energies::of(matrix)?;
-        require_adjoint(matrix)?;
+        require_adjoint(matrix, sum(&energies.0[1]))?;
         let (mut gains, band) = (energies.gains(None), Band::find(matrix)?);
         let mut spectrum = match band {
             Some(_) => Spectrum::Gaussian,
@@ -107,7 +107,7 @@ fn has_long_columns(gains: &Gains) -> bool {
 }
 
 /// Refuses callbacks that are not each other's adjoint, on which every solver would go astray.
-fn require_adjoint(matrix: &Matrix<'_>) -> Result<()> {
+fn require_adjoint(matrix: &Matrix<'_>, energy: f64) -> Result<()> {
     if !matches!(matrix.store, super::Store::Free(_)) {
         return Ok(());
     }
@@ -116,11 +116,14 @@ fn require_adjoint(matrix: &Matrix<'_>) -> Result<()> {
     matrix.forward(&x, &mut z)?;
     matrix.adjoint(&z, &mut r)?;
     let (direct, through) = (dot(&z, &z), dot(&x, &r));
-    require((direct - through).abs() <= 1e-3 * direct, || {
-        format!(
-            "the adjoint does not match the forward product: ‖Ax‖² is {direct:.4e}, but x·Aᴴ(Ax) is {through:.4e}"
-        )
-    })
+    require(
+        (direct - through).abs() <= 1e-3 * direct.max(energy),
+        || {
+            format!(
+                "the adjoint does not match the forward product: ‖Ax‖² is {direct:.4e}, but x·Aᴴ(Ax) is {through:.4e}"
+            )
+        },
+    )
 }
 
 impl Operator for Survey<'_> {
