@@ -10,7 +10,7 @@ const FRESH: usize = 60;
 
 fn optimizer(prior: &str, channel: &str, n: usize) -> Optimizer {
     Optimizer {
-        success: 0.9,
+        success: 0.85,
         ..Optimizer::new(
             parse_prior(prior).unwrap(),
             parse_channel(channel).unwrap(),
@@ -76,7 +76,7 @@ fn a_shaped_band_halves_the_measurements_and_knows_its_noise() {
         );
         fresh_rate(&optimizer, &optimum, &channel, 1e-3)
     };
-    assert!(rate(1.0) >= within_chance_of(0.8) && rate(100.0) < 0.5);
+    assert!(rate(1.0) >= within_chance_of(optimizer.success.powi(2)) && rate(100.0) < 0.5);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::{Error, Result};
 const CEILING: f64 = 6.0;
 const SPARE: f64 = 200.0;
 /// Strides added to a winner, since the first of many attempts to pass has had some luck.
-const SAFETY: f64 = 0.5;
+const SAFETY: f64 = 0.25;
 /// A proposal this many times above a measured δ cannot win.
 const OUTCLASSED: f64 = 1.2;
 /// A design leaves the race after this many failures, unless it is the last.

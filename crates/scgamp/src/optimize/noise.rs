@@ -63,14 +63,15 @@ pub(super) fn tolerated(
         }) = added;
     }
     let count = bench.short_run();
-    let failures = (count as f64 * (1.0 - optimizer.success.powi(2))).round() as usize;
+    let failures = (count as f64 * (1.0 - optimizer.success)).round() as usize;
     let levels = std::iter::successors(Some(low), |added| Some(added / STEP));
     for added in levels
         .take_while(|&added| added > 0.02 * stated)
         .take(MOST_STEPS)
     {
         if passes(added, count, failures.min(count / 2))? {
-            return Ok(Some(stated + added));
+            // So few trials pass too easily at the edge, so stay a step inside it.
+            return Ok(Some(stated + added / STEP));
         }
     }
     Ok(Some(stated))

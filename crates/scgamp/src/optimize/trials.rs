@@ -17,7 +17,7 @@ const FULL_EFFORT: f64 = 20_000.0;
 /// A stored matrix costs as much as a fast design at this many unknowns, and more beyond.
 const STORED_BREAKS_EVEN: f64 = 2000.0;
 /// The longest run of successes that is waited for, at full effort and at the least.
-const LONGEST_RUN: f64 = 60.0;
+const LONGEST_RUN: f64 = 100.0;
 const SHORTEST_RUN: f64 = 6.0;
 
 /// Runs a search's trials.
@@ -89,9 +89,9 @@ impl<'a> Bench<'a> {
         &MARGINS[..if self.effort < 0.25 { 2 } else { MARGINS.len() }]
     }
 
-    /// The run of successes that a design with just the wanted success rate makes 1 time in 20.
+    /// The run of successes that a design with just the wanted success rate makes 1 time in 150.
     pub fn wanted_run(&self) -> usize {
-        (-3.0 / self.optimizer.success.ln()).ceil() as usize
+        (-5.0 / self.optimizer.success.ln()).ceil() as usize
     }
 
     /// The part of that run which is waited for.
@@ -102,7 +102,7 @@ impl<'a> Bench<'a> {
 
     /// A shorter run, for a figure that is only reported.
     pub fn short_run(&self) -> usize {
-        (self.run() / 3).max(4)
+        (self.run() / 5).max(4)
     }
 
     /// The trials that confirm a design: enough to allow five failures, or one at the least effort.
