@@ -8,7 +8,7 @@ use super::krylov::{self, Tridiagonal};
 use crate::{Error, Method, Result};
 
 /// The largest Gram matrix that is factorised, if the matrix is dense and if it is not.
-const LARGEST_DENSE: usize = 5000;
+const LARGEST_DENSE: usize = 10_000;
 const LARGEST_OTHER: usize = 2500;
 /// cλ is held below this for the largest eigenvalue λ, or with no factorisation for the mean one.
 /// Beyond that the solve is inaccurate, and holding it back only adds noise that fades with the error.
