@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod distance;
 mod driver;
 mod error;
 mod gamp;
@@ -38,6 +39,7 @@ mod vamp;
 mod vector;
 mod verdict;
 
+pub use distance::squared_error;
 pub use driver::{Observer, Solver, run, solve};
 pub use error::{Error, Result};
 pub use gamp::Gamp;

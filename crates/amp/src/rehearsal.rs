@@ -8,11 +8,11 @@ use std::ops::ControlFlow;
 
 use glm_core::rand::SeedableRng;
 use glm_core::rand::rngs::Xoshiro256PlusPlus;
-use glm_core::simd::{dot, squared_distance};
-use glm_core::{Field, parse_channel_in, parse_prior};
+use glm_core::simd::dot;
+use glm_core::{parse_channel_in, parse_prior};
 use sensing::{Operator, derive_seed};
 
-use crate::{Model, Observer, Result, Solution, Solver, Status};
+use crate::{Model, Observer, Result, Solution, Solver, Status, squared_error};
 
 /// A ratio of true to estimated error below this may be chance.
 const NOTABLE: f64 = 1.4;
@@ -85,22 +85,6 @@ fn draw(
     Ok((dot(&y, &y) > 0.0).then_some([x, y]))
 }
 
-/// ‖x̂ − x‖², up to the global sign or phase if y is blind to it.
-fn distance(estimate: &[f64], x: &[f64], field: Field, is_blind: bool) -> f64 {
-    let mut estimate = estimate.to_vec();
-    if is_blind {
-        let pairs = estimate
-            .as_chunks()
-            .0
-            .iter()
-            .zip(x.as_chunks().0)
-            .filter(|_| field == Field::Complex);
-        let cross: f64 = pairs.map(|([a, b], [c, d])| a * d - b * c).sum();
-        crate::gamp::Turn::by(cross.atan2(dot(&estimate, x)), field).apply(&mut estimate);
-    }
-    squared_distance(&estimate, x)
-}
-
 /// Raises the estimated error of the converged `solutions` by as much as `solve` understates it in
 /// a rehearsal of the first.
 pub(crate) fn calibrate(
@@ -123,7 +107,7 @@ pub(crate) fn calibrate(
         .channel()
         .is_some_and(|channel| channel.is_symmetric());
     let n = operator.layout().n() as f64;
-    let error = distance(&rehearsed.estimate, &x, operator.field(), is_blind) / n;
+    let error = squared_error(&rehearsed.estimate, &x, operator.field(), is_blind) / n;
     let ratio = error / rehearsed.estimated_mse;
     for solution in solutions
         .iter_mut()

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use amp::{Options, Status};
-use glm_core::simd::{dot, squared_distance, sum_of};
-use glm_core::{Channel, Estimator, Field, Prior, channel_in};
+
+use glm_core::{Channel, Estimator, Prior, channel_in};
 use sc_design::Coupling;
 use sensing::{Ensemble, Operator, derive_seed};
 use serde::{Deserialize, Serialize};
@@ -128,20 +128,8 @@ impl Experiment {
     /// tell it.
     pub fn mse(&self, estimate: &[f64], x: &[f64]) -> f64 {
         let field = self.prior.field();
-        let total = if !(self.prior.is_symmetric() && self.channel.is_symmetric()) {
-            squared_distance(estimate, x)
-        } else if field == Field::Real {
-            let sign = dot(estimate, x).signum();
-            sum_of(estimate, x, |estimate, x| (sign * estimate - x).powi(2))
-        } else {
-            let pairs = || estimate.as_chunks().0.iter().zip(x.as_chunks().0);
-            let cross: f64 = pairs().map(|([a, b], [c, d])| a * d - b * c).sum();
-            let (sin, cos) = cross.atan2(dot(estimate, x)).sin_cos();
-            let errors = pairs().map(|([a, b], [c, d])| {
-                (cos * a - sin * b - c).powi(2) + (sin * a + cos * b - d).powi(2)
-            });
-            errors.sum()
-        };
+        let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
+        let total = amp::squared_error(estimate, x, field, is_blind);
         total * field.width() as f64 / x.len() as f64
     }
 

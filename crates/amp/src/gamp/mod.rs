@@ -13,7 +13,6 @@ use rayon::prelude::*;
 use sensing::Operator;
 
 use self::column::Column;
-pub(crate) use self::signs::Turn;
 use self::update::{Update, update_together};
 use crate::driver::Run;
 use crate::pace::{BLOW_UP, DAMPING, LEAST_STEP, Pace, Reading};

@@ -28,20 +28,11 @@ const FITTING_WIDENING: f64 = 4.0;
 
 /// Multiplication by exp(i·angle). A real signal is only ever turned by 0 or π.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Turn(f64);
+pub(super) struct Turn(f64);
 
 impl Turn {
     const NONE: Self = Self(0.0);
     const HALF: Self = Self(PI);
-
-    /// The nearest turn to `angle` that a signal of `field` can take.
-    pub fn by(angle: f64, field: Field) -> Self {
-        match field {
-            Field::Complex => Self(angle),
-            Field::Real if angle.cos() < 0.0 => Self::HALF,
-            Field::Real => Self::NONE,
-        }
-    }
 
     pub fn apply(self, values: &mut [f64]) {
         if self == Self::HALF {
