@@ -139,6 +139,14 @@ impl<'a> Problem<'a> {
         estimate
     }
 
+    /// Counts an iteration, and ends the run at the limit.
+    pub fn count(&self, iterations: &mut usize, ending: &mut Option<Status>) {
+        *iterations += 1;
+        if *iterations >= self.options.iteration_limit(self.layout) {
+            ending.get_or_insert(Status::IterationLimit);
+        }
+    }
+
     /// Some of the measurements of a row block.
     pub fn y(&self, row: usize, range: Range<usize>) -> &'a [f64] {
         let block = &self.y[self.output_field.span(self.layout.rows().range(row))];

@@ -13,6 +13,8 @@ use crate::{Result, Solution, Status};
 const RELATED: f64 = 6.0;
 /// The measurements' power may differ from the prior's by this factor before the scale is blamed.
 const SCALE: f64 = 9.0;
+/// The measurements that are looked at first.
+const GLANCE: usize = 256;
 
 /// What the predictions, each made without its own measurement, say of y.
 struct Relation {
@@ -99,17 +101,29 @@ pub(crate) fn judge(problem: &Problem<'_>, rows: &[Row], solution: &mut Solution
     {
         return Ok(());
     }
-    let (made, mut blind) = (
+    let (made, blind) = (
         problem.predictions(rows),
         problem.blind_predictions(Some(rows)),
     );
-    let power = blind.best_scale(channel)?;
+    let assess = |count: usize| -> Result<_> {
+        let mut blind = blind.thinned(count);
+        let power = blind.best_scale(channel)?;
+        blind
+            .tau
+            .iter_mut()
+            .for_each(|tau| *tau *= power.unwrap_or(prior.power()));
+        Ok((power, relation(channel, &made.thinned(count), &blind)?))
+    };
+    // A few measurements clear a good run, for a small part of the cost.
+    let is_clear = |(_, relation): &(_, Relation)| relation.gain > 10.0 * RELATED;
+    let glance = (status == Status::Converged)
+        .then(|| assess(GLANCE))
+        .transpose()?;
+    let (power, Relation { gain, expected }) = match glance.filter(is_clear) {
+        Some(found) => found,
+        None => assess(usize::MAX)?,
+    };
     let ratio = power.map_or(1.0, |power| power / prior.power());
-    blind
-        .tau
-        .iter_mut()
-        .for_each(|tau| *tau *= power.unwrap_or(prior.power()));
-    let Relation { gain, expected } = relation(channel, &made, &blind)?;
     let learns_noise = learning.noise_floor.is_some();
     let is_sound = status != Status::Diverged && dot(&made.p, &made.p).is_finite();
     let should_relate = expected > 4.0 * RELATED || learns_noise || status == Status::ModelMismatch;

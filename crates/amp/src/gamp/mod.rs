@@ -322,10 +322,7 @@ impl Run for Gamp<'_> {
         blocks.into_par_iter().try_for_each(update_together)?;
         runs.par_iter_mut().try_for_each(|run| {
             run.conclude()?;
-            run.iterations += 1;
-            if run.iterations >= run.problem.options.iteration_limit(run.problem.layout) {
-                run.ending.get_or_insert(Status::IterationLimit);
-            }
+            run.problem.count(&mut run.iterations, &mut run.ending);
             Ok(())
         })
     }

@@ -285,10 +285,7 @@ impl Run for Vamp<'_> {
     fn step_together(runs: &mut [&mut Self]) -> Result<()> {
         runs.par_iter_mut().try_for_each(|run| {
             run.iterate()?;
-            run.iterations += 1;
-            if run.iterations >= run.problem.options.iteration_limit(run.problem.layout) {
-                run.ending.get_or_insert(Status::IterationLimit);
-            }
+            run.problem.count(&mut run.iterations, &mut run.ending);
             Ok(())
         })
     }

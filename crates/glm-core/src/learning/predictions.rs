@@ -110,7 +110,7 @@ impl Predictions {
     }
 
     /// At most `count` of the measurements, evenly spaced.
-    fn thinned(&self, count: usize) -> Self {
+    pub fn thinned(&self, count: usize) -> Self {
         let pick = |values: &[f64]| {
             let entries = values.chunks(values.len() / self.tau.len());
             entries
