@@ -33,6 +33,8 @@ pub(crate) struct Problem<'a> {
     /// The x̂ and v of the start. Every floor and tolerance is relative to them.
     pub mean: f64,
     pub variance: f64,
+    /// Whether y is sign-blind and |X| varies, so that the variances react strongly to τ.
+    pub is_touchy: bool,
 }
 
 impl<'a> Problem<'a> {
@@ -84,6 +86,7 @@ impl<'a> Problem<'a> {
             output_field,
             mean: 0.0,
             variance: 1.0,
+            is_touchy: false,
         };
         problem.start_learning(model)?;
         let (mean, variance) = problem.estimator.input.start();
@@ -92,9 +95,19 @@ impl<'a> Problem<'a> {
                 "g_in must start from a finite mean and a positive variance, not {mean} and {variance}"
             )));
         }
+        let parts = problem
+            .estimator
+            .input
+            .prior()
+            .map(|prior| prior.components())
+            .unwrap_or_default();
+        let size_varies = parts
+            .iter()
+            .any(|part| part.variance > 0.0 || part.mean.abs() != parts[0].mean.abs());
         Ok(Self {
             mean,
             variance,
+            is_touchy: size_varies && problem.is_sign_blind(),
             ..problem
         })
     }

@@ -155,7 +155,7 @@ impl Row {
             self.slopes.len() as f64,
             self.tau * (self.power - self.slope),
         );
-        let blindness = match problem.is_sign_blind() {
+        let blindness = match problem.is_touchy {
             true => (1.0 - energy(&self.p) / (self.tau * size)).max(0.0),
             false => 0.0,
         };

@@ -36,9 +36,10 @@ impl Programs {
     /// Builds the command.
     pub fn find(baseline: Option<PathBuf>, python: PathBuf) -> Result<Self> {
         let mut build = Command::new(env!("CARGO"));
-        build.args(["build", "--release", "--quiet", "--package", "scgamp-cli"]);
+        // Naming xtask too keeps the features, and so the compiled crates, that built it.
+        build.args("build --release --quiet --bin scgamp --example xtask".split(' '));
         if !build
-            .current_dir(env!("CARGO_MANIFEST_DIR"))
+            .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))
             .status()?
             .success()
         {

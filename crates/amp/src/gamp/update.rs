@@ -155,7 +155,7 @@ fn update_by_rows(matrix: &Matrix<'_>, mut updates: Vec<Update<'_>>) -> Result<(
         update,
         total,
     });
-    matrix.pass(Storage::Rows, passes.collect())?;
+    matrix.rounded_pass(Storage::Rows, passes.collect())?;
     drop(sides);
     updates
         .iter_mut()

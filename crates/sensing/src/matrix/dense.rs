@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use glm_core::Field;
-use glm_core::simd::dispatch;
+use glm_core::simd::{dispatch, dot};
 use rayon::prelude::*;
 
 use super::{Entries, Storage};
@@ -59,6 +59,28 @@ impl Stored<'_> {
 
     pub fn pass(&self, passes: Vec<Pass<'_>>) -> Result<()> {
         with_lines!(self, lines => lines.pass::<f64>(passes))
+    }
+
+    pub fn rounded_pass(&self, passes: Vec<Pass<'_>>) -> Result<()> {
+        // These bounds keep the products, and the weights that come of them, far inside f32's range.
+        let is_moderate = |pass: &Pass<'_>| (1e-18..1e24).contains(&dot(pass.vector, pass.vector));
+        match &self.entries {
+            Entries::F32(entries) if passes.iter().all(is_moderate) => {
+                let first = entries[..self.length]
+                    .iter()
+                    .map(|&entry| f64::from(entry).powi(2));
+                if !(1e-12..1e12).contains(&first.sum::<f64>()) {
+                    return self.pass(passes);
+                }
+                Lines {
+                    entries,
+                    length: self.length,
+                    kind: self.kind(),
+                }
+                .pass::<f32>(passes)
+            }
+            _ => self.pass(passes),
+        }
     }
 
     /// Shows `see` the entries in these rows and columns that are not 0.

@@ -232,6 +232,15 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// The same for an iteration that allows for this matrix's [`Precision`]. An f32 matrix is then
+    /// multiplied in f32 where the scales permit, which spares the cache half of the vectors' bytes.
+    pub fn rounded_pass(&self, along: Storage, passes: Vec<Pass<'_>>) -> Result<()> {
+        match &self.store {
+            Store::Dense(stored) if stored.storage == along => stored.rounded_pass(passes),
+            _ => self.pass(along, passes),
+        }
+    }
+
     /// Sets `products` to one value for each row, or for each column.
     fn multiply(&self, along: Storage, vector: &[f64], products: &mut [f64]) -> Result<()> {
         let wanted = along

@@ -161,6 +161,10 @@ impl Operator for Survey<'_> {
     }
 
     fn update_block(&self, block: usize, passes: Vec<Pass<'_>>) -> Result<()> {
-        self.block(block).pass(Storage::Columns, passes)
+        // A mean makes the products far larger than what is left of them.
+        match self.gains.common {
+            Some(_) => self.block(block).pass(Storage::Columns, passes),
+            None => self.block(block).rounded_pass(Storage::Columns, passes),
+        }
     }
 }
