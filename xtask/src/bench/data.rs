@@ -12,8 +12,8 @@ use super::table::{against, header, row, time};
 use super::{best, timed};
 use crate::Result;
 
-const PRIOR: &str = "bernoulli-gaussian:p=0.1,mean=0,var=1";
-const CHANNEL: &str = "linear:noise-var=1e-4";
+pub const PRIOR: &str = "bernoulli-gaussian:p=0.1,mean=0,var=1";
+pub const CHANNEL: &str = "linear:noise-var=1e-4";
 pub const MODEL: &str =
     "--prior bernoulli-gaussian:p=0.1,mean=0,var=1 --channel linear:noise-var=1e-4";
 

@@ -1,10 +1,15 @@
 //! Iterations on a stored matrix, beside the speed at which memory can be read.
 
-use rayon::prelude::*;
-use scgamp::files::{Order, Values};
-use scgamp::glm_core::simd::dispatch;
+use std::ops::ControlFlow;
+use std::time::Instant;
 
-use super::data::{MODEL, write_problem};
+use rayon::prelude::*;
+use scgamp::files::{Order, Values, read, read_array};
+use scgamp::glm_core::Field;
+use scgamp::glm_core::simd::dispatch;
+use scgamp::{Assumptions, Options, Sensing};
+
+use super::data::{CHANNEL, MODEL, PRIOR, write_problem};
 use super::programs::{Programs, number};
 use super::table::{against, header, row, time};
 use super::{best, timed};
@@ -46,6 +51,34 @@ fn bandwidth() -> Result<f64> {
     Ok(BYTES as f64 / seconds)
 }
 
+/// The median seconds of an iteration, as an observer sees them.
+fn one_iteration(programs: &Programs) -> Result<f64> {
+    let (data, y) = (
+        read(&programs.file("A.npy"))?,
+        read_array(&programs.file("y.npy"))?,
+    );
+    let options = Options {
+        tolerance: 0.0,
+        max_iterations: Some(ITERATIONS),
+        ..Options::default()
+    };
+    let mut times = Vec::new();
+    scgamp::solve_data(
+        Sensing::Matrix(&scgamp::matrix_of(&data)?),
+        &Assumptions::new(Some(PRIOR), CHANNEL),
+        &y.into_row_major_f64().0,
+        Field::Real,
+        &options,
+        &mut |_| {
+            times.push(Instant::now());
+            ControlFlow::Continue(())
+        },
+    )?;
+    let mut gaps: Vec<_> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    gaps.sort();
+    Ok(gaps[gaps.len() / 2].as_secs_f64())
+}
+
 pub fn iterations(programs: &Programs) -> Result<()> {
     let [m, n] = SHAPE;
     header(&[
@@ -70,21 +103,17 @@ pub fn iterations(programs: &Programs) -> Result<()> {
             "solve A.npy y.npy --model sparse-linear --iterations {ITERATIONS}"
         ))?;
         let baseline = baseline.map(|seconds| seconds / ITERATIONS as f64);
-        let solve = |iterations: usize| {
-            let words = format!(
-                "solve y.npy --matrix A.npy {MODEL} --tolerance 0 --max-iterations {iterations} --out x.npy"
-            );
-            best(|| number(&programs.scgamp(&words)?.json, "seconds"))
-        };
-        // The difference of two runs leaves out the passes that survey the matrix.
-        let (short, long) = (solve(ITERATIONS)?, solve(3 * ITERATIONS)?);
-        let each = (long - short) / (2 * ITERATIONS) as f64;
+        let words = format!(
+            "solve y.npy --matrix A.npy {MODEL} --tolerance 0 --max-iterations {ITERATIONS} --out x.npy"
+        );
+        let whole = best(|| number(&programs.scgamp(&words)?.json, "seconds"))?;
+        let each = best(|| one_iteration(programs))?;
         let (rate, limit) = ((m * n * bytes) as f64 / each, bandwidth()?);
         row(&[
             name.into(),
             time(baseline),
             against(each, baseline),
-            against(short / ITERATIONS as f64, baseline),
+            against(whole / ITERATIONS as f64, baseline),
             format!("{:.1} GB/s", rate / 1e9),
             format!("{:.0}% of {:.1} GB/s", 100.0 * rate / limit, limit / 1e9),
         ]);
