@@ -19,41 +19,35 @@
 
 mod arrays;
 mod assumptions;
-pub mod curves;
-pub mod demo;
 mod design;
-pub mod design_file;
-mod design_map;
 mod error;
 mod experiment;
+pub mod figures;
 mod json;
 mod lists;
 mod measure;
-mod optimize;
 pub mod pooling;
-mod potential;
-mod predict;
 mod progress;
 mod seeds;
 mod simulate;
 mod solve;
 mod solve_data;
 mod tables;
-mod thresholds;
+mod theory;
 
 pub use amp::{Method, Options, Solution, Status};
 pub use arrays::{check_exact_output, numbers};
 pub use assumptions::{Assumptions, Given};
-pub use design::{DesignSource, design, export, in_basis, write_export};
-pub use design_map::DesignMap;
+pub use design::{
+    DesignMap, DesignSource, Optimizer, Optimum, design, export, file as design_file, in_basis,
+    write_export,
+};
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Instance, Trial};
+pub use figures::demo;
 pub use glm_core::{Channel, Estimator, Prior, parse_channel, parse_denoiser, parse_prior};
 pub use lists::{parse_deltas, parse_errors};
 pub use measure::measure;
-pub use optimize::{Optimizer, Optimum};
-pub use potential::{PotentialCurve, potential};
-pub use predict::{PredictedPoint, Prediction, Predictor, estimator_for, theory_for};
 pub use progress::{Progress, Silent};
 pub use sc_design::Coupling;
 pub use se::Theory;
@@ -62,7 +56,10 @@ pub use simulate::{Job, Point, Setup, Shard, Simulation, Sweep, merge};
 pub use solve::{precision_for, solve, solve_observed};
 pub use solve_data::{Sensing, solve_data, solve_many};
 pub use tables::{Measurements, matrix_of};
-pub use thresholds::{Thresholds, thresholds};
+pub use theory::{
+    Curve, Curves, PotentialCurve, PredictedPoint, Prediction, Predictor, Thresholds,
+    estimator_for, potential, theory_for, thresholds,
+};
 pub use {amp, glm_core, sc_design, scgamp_files as files, scgamp_plot as plot, se, sensing};
 
 /// Runs the examples of the Rust guide with the doc tests.

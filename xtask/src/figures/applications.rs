@@ -1,9 +1,9 @@
 //! Complex phase retrieval on Fourier designs, and group testing on pools.
 
-use scgamp::curves::{Curves, DELTA_AXIS};
+use scgamp::figures::DELTA_AXIS;
 use scgamp::plot::{Axis, Figure, Panel, Series};
 use scgamp::{
-    Coupling, Ensemble, Experiment, Predictor, Result, Theory, parse_channel, parse_prior,
+    Coupling, Curves, Ensemble, Experiment, Predictor, Result, Theory, parse_channel, parse_prior,
 };
 
 use super::Settings;

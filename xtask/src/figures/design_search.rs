@@ -1,6 +1,6 @@
 //! Success rate against δ for the iid design, the paper's band and the one that the search finds.
 
-use scgamp::curves::DELTA_AXIS;
+use scgamp::figures::DELTA_AXIS;
 use scgamp::plot::{Axis, Figure, Panel, Series};
 use scgamp::se::{Limits, Target};
 use scgamp::{Coupling, Optimizer, Result, Theory, parse_channel, parse_prior};

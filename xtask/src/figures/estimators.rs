@@ -1,10 +1,12 @@
 //! Bayes GAMP and SC-GAMP beside estimators that do not know the prior.
 
 use rayon::prelude::*;
-use scgamp::curves::{Curves, DELTA_AXIS};
+use scgamp::figures::DELTA_AXIS;
 use scgamp::glm_core::simd::dot;
 use scgamp::plot::{Axis, Figure, Panel, Series};
-use scgamp::{Coupling, Estimator, Experiment, Instance, Progress, Result, Theory, parse_denoiser};
+use scgamp::{
+    Coupling, Curves, Estimator, Experiment, Instance, Progress, Result, Theory, parse_denoiser,
+};
 
 use super::Settings;
 use super::baselines::{alternating_minimisation, gradient_descent, spectral};

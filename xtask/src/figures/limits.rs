@@ -1,8 +1,8 @@
 //! What an iid design allows for phase retrieval: the potential, the MMSE, and GAMP's gap to it.
 
-use scgamp::curves::{Curves, DELTA_AXIS, mmse_series};
+use scgamp::figures::{DELTA_AXIS, mmse_series};
 use scgamp::plot::{Axis, Figure, Panel, Series};
-use scgamp::{Coupling, Result};
+use scgamp::{Coupling, Curves, Result};
 
 use super::Settings;
 use super::models::PHASE_RETRIEVAL as MODEL;

@@ -1,8 +1,8 @@
 //! Error against δ for iid and coupled designs, by state evolution and in trials.
 
-use scgamp::curves::{Curves, DELTA_AXIS, mmse_series};
+use scgamp::figures::{DELTA_AXIS, mmse_series};
 use scgamp::plot::{Axis, Figure, Panel, Series};
-use scgamp::{Coupling, Result};
+use scgamp::{Coupling, Curves, Result};
 
 use super::Settings;
 use super::models::{Model, PHASE_RETRIEVAL, RELU, band};

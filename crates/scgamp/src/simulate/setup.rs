@@ -14,13 +14,13 @@ use crate::{Experiment, Result};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     version: String,
-    pub(super) prior: String,
-    pub(super) channel: String,
+    pub(crate) prior: String,
+    pub(crate) channel: String,
     assumed_prior: String,
     assumed_channel: String,
-    pub(super) variance: f64,
-    pub(super) ensemble: String,
-    pub(super) n: usize,
+    pub(crate) variance: f64,
+    pub(crate) ensemble: String,
+    pub(crate) n: usize,
     seed: u64,
     max_iterations: Option<usize>,
     tolerance: f64,
@@ -45,7 +45,7 @@ fn describe(spec: Spec, model: &dyn Debug) -> String {
 }
 
 impl Setup {
-    pub(super) fn of(experiment: &Experiment) -> Self {
+    pub(crate) fn of(experiment: &Experiment) -> Self {
         // No `..`, so that a new field cannot be left out of the record.
         let Experiment {
             prior,
@@ -92,7 +92,7 @@ impl Setup {
         }
     }
 
-    pub(super) fn coupling(&self) -> Result<Coupling> {
+    pub(crate) fn coupling(&self) -> Result<Coupling> {
         let base = Run::join(&self.design.base_matrix)?;
         Ok(match &self.design.shares {
             Some([rows, columns]) => Coupling::new(base, rows, columns)?,
@@ -100,14 +100,14 @@ impl Setup {
         })
     }
 
-    pub(super) fn runs_bayes_to_its_end(&self) -> bool {
+    pub(crate) fn runs_bayes_to_its_end(&self) -> bool {
         self.assumed_prior == self.prior
             && self.assumed_channel == self.channel
             && self.max_iterations.is_none()
     }
 
     /// The first way in which this differs from `other`, in words.
-    pub(super) fn difference(&self, other: &Self) -> Option<String> {
+    pub(crate) fn difference(&self, other: &Self) -> Option<String> {
         let [own, other] = [self, other].map(|setup| serde_json::json!(setup));
         let (key, value) = own
             .as_object()?

@@ -179,3 +179,27 @@ impl Sweep {
             .add_prediction(self.run_trials(progress)?, progress)
     }
 }
+
+impl Experiment {
+    /// Runs `trials` trials at each δ, and predicts their error by state evolution.
+    ///
+    /// A [`Sweep`] does the same in shards, or with a checkpoint.
+    pub fn simulate(
+        &self,
+        deltas: &[f64],
+        trials: usize,
+        progress: &dyn Progress,
+    ) -> Result<Simulation> {
+        Sweep::new(self.clone(), deltas, trials)?.simulate(progress)
+    }
+
+    /// Runs `trials` trials at each δ, with no prediction.
+    pub fn run_trials(
+        &self,
+        deltas: &[f64],
+        trials: usize,
+        progress: &dyn Progress,
+    ) -> Result<Simulation> {
+        Sweep::new(self.clone(), deltas, trials)?.run_trials(progress)
+    }
+}

@@ -4,8 +4,7 @@
 
 use glm_core::parse_channel;
 
-use super::Choice;
-use super::trials::{Bench, Series};
+use super::trials::{Bench, Choice, Series};
 use crate::Result;
 use crate::seeds::Draw;
 

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use glm_core::Channel;
 use sc_design::Coupling;
-use se::search::Margin;
+use se::search::{Margin, Shape};
 use sensing::Ensemble;
 
-use super::{MARGINS, Optimizer};
+use super::Optimizer;
 use crate::seeds::Draw;
 use crate::simulate::run_jobs;
 use crate::{Error, Experiment, Progress, Result, Trial};
@@ -19,6 +19,15 @@ const STORED_BREAKS_EVEN: f64 = 2000.0;
 /// The longest run of successes that is waited for, at full effort and at the least.
 const LONGEST_RUN: f64 = 100.0;
 const SHORTEST_RUN: f64 = 6.0;
+
+/// The margins that designs are proposed under, from the one that most often wins. The wide ones
+/// give large blocks, and the last a shallow taper, for models that state evolution flatters.
+pub(super) const MARGINS: [Margin; 4] = [
+    Margin::new(2.0, 2.0, 1.0, 1e-7),
+    Margin::new(4.0, 4.0, 2.0, 1e-7),
+    Margin::new(1.0, 1.0, 1.0, 1e-7),
+    Margin::new(8.0, 8.0, 8.0, 1e-2),
+];
 
 /// Runs a search's trials.
 pub(super) struct Bench<'a> {
@@ -48,6 +57,19 @@ pub(super) struct Record {
     trials: Vec<Trial>,
     /// Whether the series had no more failures than it was allowed.
     pub has_passed: bool,
+}
+
+/// What a search settled on.
+pub(super) struct Choice {
+    pub shape: Shape,
+    pub m: usize,
+    pub target_mse: f64,
+    pub record: Record,
+    /// The cost of the iid design, of the best flat band and of this design: δ, or with a budget
+    /// the error.
+    pub iid: Option<f64>,
+    pub flat: Option<f64>,
+    pub cost: f64,
 }
 
 impl Record {

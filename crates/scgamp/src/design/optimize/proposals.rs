@@ -6,8 +6,7 @@ use se::Theory;
 use se::search::{Candidate, Family, Goal, Margin, Search, Shape, Sparsity};
 use sensing::{Ensemble, Pools};
 
-use super::MARGINS;
-use super::trials::Bench;
+use super::trials::{Bench, MARGINS};
 use crate::Result;
 use crate::progress::poll;
 

@@ -6,9 +6,8 @@ use glm_core::{Channel, Prior, parse_channel, parse_prior};
 use sc_design::Coupling;
 use scgamp_plot::{Figure, Panel, Series};
 
-use super::{Point, Simulation};
-use crate::curves::{Curves, DELTA_AXIS, error_panel, gamp_name};
-use crate::{Experiment, Result, theory_for};
+use super::parts::{DELTA_AXIS, error_panel, gamp_name};
+use crate::{Curves, Experiment, Point, Result, Simulation, theory_for};
 
 impl Experiment {
     /// [`Simulation::figure`] for any model, a user's own included.

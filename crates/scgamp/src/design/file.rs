@@ -1,6 +1,6 @@
 //! Design files: small, versioned JSON that defines one matrix for ever.
 //!
-//! `docs/design-files.md` describes the format. Golden tests pin the matrix of each ensemble.
+//! `docs/designs.md` describes the format. Golden tests pin the matrix of each ensemble.
 
 use std::io::{Read, Write};
 use std::path::Path;

@@ -7,9 +7,8 @@ use sc_design::Coupling;
 use se::Theory;
 use se::search::{Candidate, Family, Goal, Shape};
 
-use super::Choice;
 use super::proposals::Proposer;
-use super::trials::{Bench, Series};
+use super::trials::{Bench, Choice, Series};
 use crate::seeds::Draw;
 use crate::{Error, Result};
 

@@ -1,80 +1,10 @@
 use std::path::Path;
 
 use glm_core::Field;
-use rayon::prelude::*;
-use sc_design::{BaseMatrix, Coupling, measurements};
-use scgamp_files::{Array, Order};
-use sensing::{Basis, BasisKind, Design, Ensemble, Precision};
+use sc_design::{BaseMatrix, Coupling};
+use sensing::{Design, Ensemble};
 
 use crate::{Error, Result, design_file};
-
-/// The design that takes δn measurements of `n` unknowns, rounded to the nearest integer.
-pub fn design(
-    coupling: &Coupling,
-    ensemble: Ensemble,
-    n: usize,
-    delta: f64,
-    seed: u64,
-) -> Result<Design> {
-    let layout = coupling.layout(measurements(n, delta)?, n)?;
-    let design = Design {
-        layout,
-        ensemble,
-        seed,
-        basis: None,
-    };
-    design.require_memory()?;
-    Ok(design)
-}
-
-/// The design as it measures a signal's coefficients in a basis, for a picture of `shape` or else
-/// a series.
-pub fn in_basis(design: Design, kind: BasisKind, shape: Option<[usize; 2]>) -> Result<Design> {
-    if design.ensemble == Ensemble::Pooling {
-        return Err(Error::Invalid(
-            "pools hold the items themselves, so they take no basis".into(),
-        ));
-    }
-    let basis = Some(Basis::new(kind, shape, design.layout.n())?);
-    Ok(Design { basis, ..design })
-}
-
-/// A design's m × n matrix, so that z = Ax for x in the user's own order.
-pub fn export(design: &Design) -> Result<Array> {
-    let operator = design.operator(Precision::Double)?;
-    let (shape, is_complex) = (
-        vec![design.layout.m(), design.layout.n()],
-        operator.field() == Field::Complex,
-    );
-    let array = Array::from_row_major_f64(shape.clone(), operator.to_columns()?, is_complex);
-    let array = Array {
-        order: Order::ColumnMajor,
-        ..array
-    };
-    let Some(basis) = design.basis else {
-        return Ok(array);
-    };
-    // A row weighs coefficients, so as a signal it weighs the signal's entries.
-    let (plan, (mut rows, _)) = (
-        basis.plan(shape[1], operator.field())?,
-        array.into_row_major_f64(),
-    );
-    rows.par_chunks_mut(shape[1] * operator.field().width())
-        .for_each(|row| plan.synthesise(row));
-    Ok(Array::from_row_major_f64(shape, rows, is_complex))
-}
-
-/// Writes a design's matrix to an array file, or a pooling design's plan if the file is a CSV.
-pub fn write_export(path: &Path, design: &Design) -> Result<()> {
-    crate::check_exact_output(path)?;
-    let is_csv = path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-    if is_csv && design.ensemble == Ensemble::Pooling {
-        return crate::pooling::write_plan(path, design);
-    }
-    Ok(scgamp_files::write_array(path, &export(design)?)?)
-}
 
 /// What a user's `design` argument names.
 #[derive(Clone, Debug, PartialEq)]

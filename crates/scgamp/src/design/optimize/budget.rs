@@ -4,9 +4,8 @@ use sc_design::{Coupling, measurements};
 use se::Theory;
 use se::search::{Family, Goal, Shape, allowance, exact};
 
-use super::Choice;
 use super::proposals::Proposer;
-use super::trials::{Bench, Record, Series};
+use super::trials::{Bench, Choice, Record, Series};
 use crate::Result;
 use crate::seeds::Draw;
 

@@ -1,0 +1,17 @@
+//! Trials at several values of δ, in one run or in pieces.
+
+mod checkpoint;
+mod jobs;
+mod merge;
+mod prediction;
+mod setup;
+mod shard;
+mod simulation;
+mod sweep;
+
+pub(crate) use jobs::run_jobs;
+pub use merge::merge;
+pub use setup::Setup;
+pub use shard::Shard;
+pub use simulation::{Point, Simulation};
+pub use sweep::{Job, Sweep};

@@ -1,0 +1,14 @@
+//! Answers from state evolution, with no trials.
+
+mod curves;
+mod ensembles;
+mod error_rates;
+mod potential;
+mod predict;
+mod thresholds;
+
+pub use curves::{Curve, Curves};
+pub use ensembles::{estimator_for, theory_for};
+pub use potential::{PotentialCurve, potential};
+pub use predict::{PredictedPoint, Prediction, Predictor};
+pub use thresholds::{Thresholds, thresholds};
