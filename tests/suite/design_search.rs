@@ -10,7 +10,7 @@ const FRESH: usize = 60;
 
 fn optimizer(prior: &str, channel: &str, n: usize) -> Optimizer {
     Optimizer {
-        success: 0.85,
+        success: Some(0.85),
         ..Optimizer::new(
             parse_prior(prior).unwrap(),
             parse_channel(channel).unwrap(),
@@ -46,7 +46,7 @@ fn within_chance_of(rate: f64) -> f64 {
 
 fn confirmed(optimizer: &Optimizer) -> Optimum {
     let optimum = optimizer.optimize(&Silent).unwrap();
-    assert!(optimum.success_rate >= optimizer.success, "{optimum:?}");
+    assert!(optimum.success_rate >= optimizer.success(), "{optimum:?}");
     let rate = fresh_rate(
         optimizer,
         &optimum,
@@ -54,7 +54,7 @@ fn confirmed(optimizer: &Optimizer) -> Optimum {
         optimum.target_mse,
     );
     assert!(
-        rate >= within_chance_of(optimizer.success),
+        rate >= within_chance_of(optimizer.success()),
         "{rate} of {optimum:?}"
     );
     optimum
@@ -76,7 +76,7 @@ fn a_shaped_band_halves_the_measurements_and_knows_its_noise() {
         );
         fresh_rate(&optimizer, &optimum, &channel, 1e-3)
     };
-    assert!(rate(1.0) >= within_chance_of(optimizer.success.powi(2)) && rate(100.0) < 0.5);
+    assert!(rate(1.0) >= within_chance_of(optimizer.success().powi(2)) && rate(100.0) < 0.5);
 }
 
 #[test]
@@ -107,6 +107,7 @@ fn a_gaussian_signal_gets_the_iid_design() {
 fn a_budget_is_spent_on_the_lowest_error_whatever_the_threads() {
     let with = |delta| Optimizer {
         delta: Some(delta),
+        success: None,
         ..optimizer("two-point:p=0.5", "linear:noise-var=0.01", 2000)
     };
     let optimum = confirmed(&with(0.42));

@@ -65,6 +65,10 @@ pub struct DesignChoice {
 }
 
 impl DesignChoice {
+    pub fn file(&self) -> Option<&Path> {
+        DesignSource::file(&self.design)
+    }
+
     pub fn open(&self) -> Result<DesignSource> {
         DesignSource::open(&self.design)
     }

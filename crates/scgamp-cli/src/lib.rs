@@ -32,14 +32,9 @@ struct Cli {
     /// Print the result as one JSON object
     #[arg(long, global = true, help_heading = "Common options")]
     json: bool,
-    /// The seed of every random choice
-    #[arg(
-        long,
-        global = true,
-        default_value_t = 0,
-        help_heading = "Common options"
-    )]
-    seed: u64,
+    /// The seed of every random choice [default: 0]
+    #[arg(long, global = true, help_heading = "Common options")]
+    seed: Option<u64>,
     /// Threads to use, which never changes a result [default: all cores]
     #[arg(long, global = true, help_heading = "Common options")]
     threads: Option<NonZeroUsize>,
@@ -59,6 +54,7 @@ impl Cli {
 
 /// Runs the command with these arguments, the program's name first, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    scgamp_memory::exit_when_exhausted(BAD_INPUT);
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error) => {

@@ -1,10 +1,10 @@
 //! `--plot` and `--csv`, for every command that has a curve.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use scgamp::Result;
-use scgamp::files::{Outputs, check_output};
+use scgamp::files::{Outputs, check_distinct, check_output};
 use scgamp::plot::{Figure, check_plot_output};
 
 #[derive(clap::Args)]
@@ -18,8 +18,15 @@ pub struct PlotFiles {
 }
 
 impl PlotFiles {
-    /// Refuses names that cannot be written, before any work is done.
-    pub fn check(&self) -> Result<()> {
+    /// Refuses names that cannot be written, or that are among the command's `inputs` or its
+    /// `other` output, before any work is done.
+    pub fn check<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = &'a Path>,
+        other: Option<&'a Path>,
+    ) -> Result<()> {
+        let outputs = [other, self.plot.as_deref(), self.csv.as_deref()];
+        check_distinct(inputs, outputs.into_iter().flatten())?;
         self.plot.as_deref().map(check_plot_output).transpose()?;
         self.csv.as_deref().map(check_output).transpose()?;
         Ok(())

@@ -20,9 +20,8 @@ pub struct TheoryArguments {
 }
 
 impl TheoryArguments {
-    /// Checks the output files and sets up the model.
+    /// Sets up the model.
     pub fn theory(&self, source: &DesignSource) -> Result<Theory> {
-        self.files.check()?;
         let (prior, channel) = self.model.parse()?;
         source.theory(&prior, &channel, self.ensemble)
     }

@@ -17,6 +17,7 @@
 
 mod array;
 mod binary;
+mod distinct;
 mod error;
 mod limits;
 mod location;
@@ -32,6 +33,7 @@ use std::fs::File;
 use std::path::Path;
 
 pub use array::{Array, Order, Values};
+pub use distinct::check_distinct;
 pub use error::{Cause, Error, Result};
 use error::{Outcome, refuse};
 pub use limits::MAX_BYTES;

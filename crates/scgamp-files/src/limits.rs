@@ -1,7 +1,5 @@
 //! Sizes are checked here before anything is allocated for them.
 
-use std::sync::LazyLock;
-
 use crate::error::{Cause, Outcome};
 
 /// The most memory that one array may take: 256 GiB.
@@ -11,17 +9,7 @@ pub const MAX_BYTES: u64 = 1 << 38;
 pub(crate) const DEFLATE_RATIO: u64 = 1032;
 
 /// Asking the system for its memory takes longer than reading an array this small.
-const ALWAYS_FITS: u64 = 1 << 26;
-
-static MEMORY: LazyLock<u64> = LazyLock::new(|| {
-    let Ok(mut system) = sysinfo::System::new() else {
-        return u64::MAX;
-    };
-    system.refresh_memory();
-    let container = system.cgroup_limits().map(|limits| limits.total_memory);
-    let known = container.into_iter().chain([system.total_memory()]);
-    known.filter(|&bytes| bytes > 0).min().unwrap_or(u64::MAX)
-});
+const ALWAYS_FITS: u64 = 1 << 20;
 
 /// The number of values in `shape`, provided that they fit in memory at `bytes_each`.
 pub(crate) fn checked_count(shape: &[usize], bytes_each: usize) -> Outcome<usize> {
@@ -29,9 +17,10 @@ pub(crate) fn checked_count(shape: &[usize], bytes_each: usize) -> Outcome<usize
     let bound = if bytes <= ALWAYS_FITS as f64 {
         None
     } else if bytes > MAX_BYTES.min(isize::MAX as u64) as f64 {
-        Some(("the limit is", MAX_BYTES))
+        Some(("the limit is", MAX_BYTES as f64))
     } else {
-        (bytes > *MEMORY as f64).then(|| ("this machine has", *MEMORY))
+        let usable = scgamp_memory::jobs_that_fit(bytes).err();
+        usable.map(|usable| ("this process can use", usable))
     };
     let Some((what, limit)) = bound else {
         return Ok(shape.iter().fold(1, |count, &n| n.saturating_mul(count)));
@@ -41,7 +30,7 @@ pub(crate) fn checked_count(shape: &[usize], bytes_each: usize) -> Outcome<usize
         "{} values need {:.1} GiB of memory, and {what} {:.1} GiB",
         describe(shape),
         bytes / gibibyte,
-        limit as f64 / gibibyte
+        limit / gibibyte
     )))
 }
 

@@ -100,7 +100,7 @@ pub fn check_output(path: &Path) -> Result<()> {
 }
 
 /// The file that a write to `path` replaces, with links resolved; `None` for a stream.
-fn target(path: &Path) -> Outcome<Option<PathBuf>> {
+pub(crate) fn target(path: &Path) -> Outcome<Option<PathBuf>> {
     // These are streams even when the shell has redirected them to a file.
     let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
     if descriptors.iter().any(|name| path.starts_with(name)) {

@@ -8,8 +8,7 @@ use pythonize::pythonize;
 use scgamp::glm_core::{Field, parse_channel_in};
 use scgamp::sc_design::{BaseMatrix, Column};
 use scgamp::{
-    Design, DesignMap, DesignSource, Ensemble, Error, Optimizer, design_file, parse_channel,
-    parse_prior,
+    Design, DesignMap, DesignOptions, DesignSource, Ensemble, Error, Optimizer, design_file,
 };
 
 use crate::arrays::{NewNumbers, Numbers, to_numpy};
@@ -18,6 +17,30 @@ use crate::errors::Raise;
 
 pub fn ensemble(name: Option<&str>) -> scgamp::Result<Option<Ensemble>> {
     Ok(name.map(str::parse).transpose()?)
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Choices {
+    n: Option<usize>,
+    delta: Option<f64>,
+    ensemble: Option<String>,
+    basis: Option<String>,
+    shape: Option<[usize; 2]>,
+    seed: Option<u64>,
+}
+
+impl Choices {
+    fn options(&self) -> scgamp::Result<DesignOptions> {
+        Ok(DesignOptions {
+            n: self.n,
+            delta: self.delta,
+            ensemble: ensemble(self.ensemble.as_deref())?,
+            basis: self.basis.as_deref().map(str::parse).transpose()?,
+            shape: self.shape,
+            seed: self.seed,
+        })
+    }
 }
 
 /// What a [`Source`] is pickled as: a design file's text, or a base matrix's columns.
@@ -61,11 +84,13 @@ impl Source {
         },)
     }
 
+    /// Opens the argument of a call that will write `output`.
     #[staticmethod]
-    fn open(py: Python<'_>, text: &str) -> PyResult<Self> {
-        Runner::for_size(0)
-            .run(py, |_| DesignSource::open(text))
-            .map(Self)
+    fn open(py: Python<'_>, text: &str, output: Option<PathBuf>) -> PyResult<Self> {
+        Runner::for_size(0).run(py, |_| {
+            scgamp::files::check_distinct(DesignSource::file(text), output.as_deref())?;
+            DesignSource::open(text).map(Self)
+        })
     }
 
     #[staticmethod]
@@ -96,28 +121,8 @@ impl Source {
         Ok(self.stored().raise()?.ensemble.field() == Field::Complex)
     }
 
-    fn sized(
-        &self,
-        name: Option<&str>,
-        n: Option<usize>,
-        delta: Option<f64>,
-        seed: u64,
-    ) -> PyResult<Self> {
-        let source = &self.0;
-        let delta = source.deltas(delta.map(|delta| vec![delta])).raise()?[0];
-        let ensemble = source.ensemble(ensemble(name).raise()?, Field::Real);
-        let design = scgamp::design(
-            &source.coupling(),
-            ensemble,
-            source.n(n).raise()?,
-            delta,
-            seed,
-        );
-        Ok(Self(DesignSource::Stored(design.raise()?)))
-    }
-
-    fn with_basis(&self, kind: &str, shape: Option<[usize; 2]>) -> PyResult<Self> {
-        let design = scgamp::in_basis(self.stored().raise()?.clone(), kind.parse().raise()?, shape);
+    fn revised(&self, choices: Choices) -> PyResult<Self> {
+        let design = choices.options().and_then(|options| options.apply(&self.0));
         Ok(Self(DesignSource::Stored(design.raise()?)))
     }
 
@@ -182,13 +187,9 @@ impl Operator {
 pub struct Search {
     prior: String,
     channel: String,
-    ensemble: Option<String>,
-    n: usize,
     success: Option<f64>,
     target_mse: Option<f64>,
-    delta: Option<f64>,
     trials: Option<usize>,
-    seed: u64,
     out: Option<PathBuf>,
 }
 
@@ -197,27 +198,22 @@ pub struct Search {
 pub fn optimize(
     py: Python<'_>,
     runner: Runner,
+    choices: Choices,
     search: Search,
 ) -> PyResult<(Source, Bound<'_, PyAny>)> {
     let optimum = runner.run(py, |call| {
         search
             .out
             .as_deref()
-            .map(scgamp::files::check_output)
+            .map(design_file::check_output)
             .transpose()?;
-        let default = Optimizer::new(
-            parse_prior(&search.prior)?,
-            parse_channel(&search.channel)?,
-            search.n,
-        );
         let optimizer = Optimizer {
-            ensemble: ensemble(search.ensemble.as_deref())?.unwrap_or(default.ensemble),
-            success: search.success.unwrap_or(default.success),
+            success: search.success,
             target_mse: search.target_mse,
-            delta: search.delta,
             trials: search.trials,
-            seed: search.seed,
-            ..default
+            ..choices
+                .options()?
+                .optimizer(&search.prior, &search.channel)?
         };
         optimizer.optimize(call)
     })?;

@@ -13,7 +13,8 @@ mod theory;
 
 /// The allocator of the command, so that a call is as fast. Python and NumPy keep their own.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: scgamp_memory::Guarded<mimalloc::MiMalloc> =
+    scgamp_memory::Guarded(mimalloc::MiMalloc);
 
 #[pyo3::pymodule]
 mod _native {

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
-use scgamp::{Error, Experiment, Job, Options, Simulation, Trial, parse_channel, parse_prior};
+use scgamp::{
+    Error, Experiment, Job, Options, Part, Simulation, Trial, parse_channel, parse_prior,
+};
 
 use crate::call::Runner;
 use crate::callbacks::Input;
@@ -146,17 +148,12 @@ pub fn merge<'py>(
     partial: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let read = |(place, shard): (usize, &Bound<'_, PyAny>)| match shard.extract::<PathBuf>() {
-        Ok(path) => Ok((
-            path.display().to_string(),
-            py.detach(|| Simulation::read(&path)).raise()?,
-        )),
-        Err(_) => Ok((format!("part {place}"), depythonize(shard)?)),
+        Ok(path) => py.detach(|| Part::read(&path)).raise(),
+        Err(_) => Ok(Part::new(format!("part {place}"), depythonize(shard)?)),
     };
     let parts: Vec<_> = (1..).zip(&shards).map(read).collect::<PyResult<_>>()?;
-    Ok(pythonize(
-        py,
-        &py.detach(|| scgamp::merge(&parts, partial)).raise()?,
-    )?)
+    let merged = Runner::default().run(py, |call| scgamp::merge(&parts, partial, call))?;
+    Ok(pythonize(py, &merged)?)
 }
 
 #[pyfunction]

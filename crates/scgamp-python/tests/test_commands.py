@@ -4,6 +4,7 @@ import inspect
 import pickle
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,42 @@ def test_the_main_job_agrees_with_the_commands(ensemble, prior, command):
     pyplot.close("all")
 
 
+def test_a_design_keeps_what_is_not_changed():
+    own = {"delta": 0.5, "ensemble": "dct", "shape": (30, 40)}
+    old = scgamp.design(BAND, **own, basis="wavelet", seed=7, out="old.json")
+    assert scgamp.design("old.json") == scgamp.design(old) == old != scgamp.design(old, seed=0)
+    assert scgamp.design(old, basis="dct") == scgamp.design(BAND, **own, basis="dct", seed=7)
+
+
+def test_an_output_never_replaces_an_input():
+    design = scgamp.design(n=20, delta=1, out="d.json")
+    Path("link").hardlink_to("d.json")
+    for call in [
+        lambda: scgamp.design("d.json", delta=2, out="./d.json"),
+        lambda: scgamp.export(Path("d.json"), out="link"),
+        lambda: scgamp.simulate(**MODEL, design="d.json", checkpoint="link"),
+    ]:
+        with pytest.raises(ValueError, match="the same file"):
+            call()
+    assert scgamp.Design.load("d.json") == design
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+def test_a_job_past_the_limit_of_the_process_is_a_memory_error():
+    script = """
+import resource, numpy, pytest, scgamp
+numpy.lib.format.open_memmap("x.npy", "w+", float, (400_000_000,))
+design = scgamp.design(n=30_000, delta=0.5)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 10**9, used + 10**9))
+pytest.raises(MemoryError, scgamp.measure, "x.npy", design, "linear")
+pytest.raises(MemoryError, scgamp.export, design, threads=2)
+pytest.raises(MemoryError, scgamp.simulate, "gaussian", "linear", n=3e7, delta=0.5, threads=2)
+scgamp.simulate("bernoulli:p=0.1", "linear", n=1e5, delta=0.5, trials=2, threads=2)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_the_command_exits_2_on_bad_input(program):
     run = subprocess.run(
         [program, "thresholds", "--prior", "cubic", "--channel", "sign"], capture_output=True
@@ -115,6 +152,9 @@ def test_the_command_exits_2_on_bad_input(program):
         (lambda: scgamp.simulate(**MODEL, n=100, delta=1, shard=(0, 2)), ValueError, "bad shard"),
         (lambda: scgamp.design(n=10**8, delta=1, ensemble="gaussian"), MemoryError, "GB"),
         (lambda: scgamp.design(n=100, delta=1, prior="gaussian"), TypeError, "only with optimize"),
+        (lambda: scgamp.design(n=100, delta=1, shape=(10, 10)), ValueError, "without a `basis`"),
+        (lambda: scgamp.design(optimize=True, **MODEL, n=99, delta=1, success=0.9), ValueError, "no effect"),
+        (lambda: scgamp.design(optimize=True, **MODEL, n=99, trials=5), ValueError, "at least 20"),
         (lambda: scgamp.Design.load("missing.json"), FileNotFoundError, "missing.json"),
         (lambda: scgamp.merge("missing.json"), FileNotFoundError, "missing.json"),
         (lambda: scgamp.measure([1.0], "iid", "linear"), ValueError, "scgamp.design"),

@@ -62,6 +62,14 @@ def test_shards_from_python_and_from_the_command(plain, command):
         scgamp.merge(first, second)
 
 
+def test_checkpoints_merge(plain):
+    for number in (1, 2):
+        scgamp.simulate(**SWEEP, shard=(number, 2), checkpoint=f"{number}.jsonl")
+    assert scgamp.merge("1.jsonl", "2.jsonl") == plain
+    old = Path(__file__).parents[2] / "scgamp-cli/tests/releases/0.1.0"
+    assert scgamp.merge(old / "checkpoint.jsonl", old / "shard.json") == scgamp.merge(old / "sweep.json")
+
+
 def test_a_killed_sweep_resumes(plain):
     saved = Path("saved.jsonl")
     script = f"import scgamp; scgamp.simulate(**{ {**SWEEP, 'trials': 10**5} }, checkpoint='{saved}')"

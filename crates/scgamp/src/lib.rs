@@ -39,8 +39,8 @@ pub use amp::{Method, Options, Solution, Status};
 pub use arrays::{check_exact_output, numbers};
 pub use assumptions::{Assumptions, Given};
 pub use design::{
-    DesignMap, DesignSource, Optimizer, Optimum, design, export, file as design_file, in_basis,
-    write_export,
+    DesignMap, DesignOptions, DesignSource, Optimizer, Optimum, design, export,
+    file as design_file, in_basis, write_export,
 };
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Instance, Trial};
@@ -52,7 +52,7 @@ pub use progress::{Progress, Silent};
 pub use sc_design::Coupling;
 pub use se::Theory;
 pub use sensing::{Basis, BasisKind, Design, Ensemble, Entries, Matrix, Products, Storage};
-pub use simulate::{Job, Point, Setup, Shard, Simulation, Sweep, merge};
+pub use simulate::{Job, Part, Point, Setup, Shard, Simulation, Sweep, merge};
 pub use solve::{precision_for, solve, solve_observed};
 pub use solve_data::{Sensing, solve_data, solve_many};
 pub use tables::{Measurements, matrix_of};

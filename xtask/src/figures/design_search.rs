@@ -35,7 +35,7 @@ fn panel(settings: &Settings, n: usize, noise: f64) -> Result<Panel> {
     let default = Optimizer::new(prior, channel, n);
     let optimizer = Optimizer {
         ensemble: settings.ensemble,
-        success: if settings.quick { 0.6 } else { default.success },
+        success: settings.quick.then_some(0.6),
         ..default
     };
     let optimum = optimizer.optimize(settings)?;

@@ -1,15 +1,15 @@
-mod optimize;
-
 use std::path::PathBuf;
 
-use scgamp::{BasisKind, Ensemble, Result};
+use scgamp::files::check_distinct;
+use scgamp::{BasisKind, DesignOptions, Ensemble, Optimizer, Result, design_file};
 use serde_json::json;
 
 use crate::arguments::{DesignChoice, MODELS, parse_shape};
+use crate::bar::Bar;
 use crate::report::Report;
 
 #[derive(clap::Args)]
-#[command(after_help = MODELS)]
+#[command(after_help = MODELS, group = clap::ArgGroup::new("size").multiple(true))]
 pub struct Design {
     #[command(flatten)]
     design: DesignChoice,
@@ -17,7 +17,7 @@ pub struct Design {
     #[arg(long)]
     ensemble: Option<Ensemble>,
     /// The number of unknowns
-    #[arg(long)]
+    #[arg(long, group = "size")]
     n: Option<usize>,
     /// Measurements for each unknown
     #[arg(long, allow_negative_numbers = true)]
@@ -26,50 +26,73 @@ pub struct Design {
     #[arg(long)]
     basis: Option<BasisKind>,
     /// The signal is a picture of this shape, such as 512x512, which also gives n
-    #[arg(long, value_parser = parse_shape, requires = "basis")]
+    #[arg(long, value_parser = parse_shape, group = "size")]
     shape: Option<[usize; 2]>,
     /// The design file to write, such as design.json
     #[arg(long)]
     out: PathBuf,
     #[command(flatten)]
-    search: optimize::Optimize,
+    search: Search,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Search")]
+struct Search {
+    /// Search for the design that needs the fewest measurements; with --delta, for the lowest error
+    #[arg(long, requires_all = ["prior", "channel", "size"], conflicts_with = "design")]
+    optimize: bool,
+    /// The law of the signal, such as two-point:p=0.6
+    #[arg(long, requires = "optimize")]
+    prior: Option<String>,
+    /// The law of a measurement, such as phase-retrieval:noise-var=0.01
+    #[arg(long, requires = "optimize")]
+    channel: Option<String>,
+    /// The share of trials that must succeed; not with --delta [default: 0.95]
+    #[arg(long, requires = "optimize", allow_negative_numbers = true)]
+    success: Option<f64>,
+    /// The largest error of a success [default: that of the low-error fixed point]
+    #[arg(long, requires = "optimize", allow_negative_numbers = true)]
+    target_mse: Option<f64>,
+    /// The trials that confirm the design, at least 1/(1 − success) [default: 100, or fewer for a large n]
+    #[arg(long, requires = "optimize")]
+    trials: Option<usize>,
 }
 
 impl Design {
-    /// The design in the basis that is asked for, or else in that of the file it was made from.
-    fn in_basis(
-        &self,
-        design: scgamp::Design,
-        inherited: Option<scgamp::Basis>,
-    ) -> Result<scgamp::Design> {
-        match (self.basis, inherited) {
-            (Some(kind), _) => scgamp::in_basis(design, kind, self.shape),
-            (None, Some(basis)) => scgamp::in_basis(design, basis.kind, Some(basis.shape)),
-            (None, None) => Ok(design),
-        }
-    }
-
-    pub fn run(self, seed: u64) -> Result<Report> {
-        let n = self.n.or(self
-            .shape
-            .map(|[rows, columns]| rows.saturating_mul(columns)));
-        if let Some(optimizer) = self.search.optimizer(n, self.delta, self.ensemble, seed)? {
-            return optimize::run(&optimizer, &self.out, |design| self.in_basis(design, None));
-        }
-        let source = self.design.open()?;
-        let (n, delta) = (
-            source.n(n)?,
-            source.deltas(self.delta.map(|delta| vec![delta]))?[0],
-        );
-        let design = scgamp::design(
-            &source.coupling(),
-            source.ensemble(self.ensemble, scgamp::glm_core::Field::Real),
+    pub fn run(self, seed: Option<u64>) -> Result<Report> {
+        let Self {
             n,
             delta,
+            ensemble,
+            basis,
+            shape,
+            search,
+            ..
+        } = self;
+        let options = DesignOptions {
+            n,
+            delta,
+            ensemble,
+            basis,
+            shape,
             seed,
-        )?;
-        let design = self.in_basis(design, source.stored().and_then(|stored| stored.basis))?;
-        scgamp::design_file::write(&self.out, &design)?;
+        };
+        check_distinct(self.design.file(), [&*self.out])?;
+        design_file::check_output(&self.out)?;
+        if let (true, Some(prior), Some(channel)) = (search.optimize, search.prior, search.channel)
+        {
+            let optimizer = Optimizer {
+                success: search.success,
+                target_mse: search.target_mse,
+                trials: search.trials,
+                ..options.optimizer(&prior, &channel)?
+            };
+            let optimum = optimizer.optimize(&Bar::new("searching"))?;
+            design_file::write(&self.out, &optimum.design)?;
+            return Ok(Report::fields(optimum));
+        }
+        let design = options.apply(&self.design.open()?)?;
+        design_file::write(&self.out, &design)?;
         let layout = &design.layout;
         Ok(Report::fields(json!({
             "n": layout.n(),

@@ -18,8 +18,8 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<Report> {
+        scgamp::files::check_distinct([&*self.design], [&*self.out])?;
         let design = read_design(&self.design)?;
-
         let _bar = Bar::new("exporting");
         scgamp::write_export(&self.out, &design)?;
         Ok(Report::fields(

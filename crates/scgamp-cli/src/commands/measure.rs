@@ -26,6 +26,7 @@ pub struct Measure {
 
 impl Measure {
     pub fn run(self, seed: u64) -> Result<Report> {
+        files::check_distinct([&*self.signal, &self.design], [&*self.out])?;
         let design = read_design(&self.design)?;
         let channel = parse_channel_in(&self.channel, design.ensemble.field())?;
         scgamp::check_exact_output(&self.out)?;

@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
-use scgamp::{Result, Simulation};
+use scgamp::{Part, Result};
 
 use super::simulate::report;
+use crate::bar::Bar;
 use crate::plot_files::PlotFiles;
 use crate::report::Report;
 
 #[derive(clap::Args)]
 pub struct Merge {
-    /// What `simulate --shard I/K --json` printed, for every shard, in any order
+    /// Every shard's checkpoint, or what its `simulate --json` printed, in any order
     #[arg(required = true, value_name = "FILE")]
     shards: Vec<PathBuf>,
     /// Join the trials that are there, even if some shards are missing
@@ -20,9 +21,10 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Result<Report> {
-        self.files.check()?;
-        let read = |path: &PathBuf| Ok((path.display().to_string(), Simulation::read(path)?));
-        let parts: Vec<_> = self.shards.iter().map(read).collect::<Result<_>>()?;
-        report(&scgamp::merge(&parts, self.partial)?, &self.files)
+        let paths = self.shards.iter().map(PathBuf::as_path);
+        self.files.check(paths.clone(), None)?;
+        let parts: Vec<_> = paths.map(Part::read).collect::<Result<_>>()?;
+        let merged = scgamp::merge(&parts, self.partial, &Bar::new("merging"))?;
+        report(&merged, &self.files)
     }
 }

@@ -33,18 +33,19 @@ pub enum Command {
     Solve(solve::Solve),
     /// Run trials on random signals
     Simulate(simulate::Simulate),
-    /// Join the shards of a simulation
+    /// Join the shards or checkpoints of a simulation
     Merge(merge::Merge),
 }
 
 impl Command {
-    pub fn run(self, seed: u64) -> Result<Report> {
+    pub fn run(self, given_seed: Option<u64>) -> Result<Report> {
+        let seed = given_seed.unwrap_or(0);
         match self {
             Self::Demo(command) => command.run(seed),
             Self::Thresholds(command) => command.run(),
             Self::Predict(command) => command.run(),
             Self::Potential(command) => command.run(),
-            Self::Design(command) => command.run(seed),
+            Self::Design(command) => command.run(given_seed),
             Self::Export(command) => command.run(),
             Self::Measure(command) => command.run(seed),
             Self::Solve(command) => command.run(seed),

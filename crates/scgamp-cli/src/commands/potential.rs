@@ -23,6 +23,7 @@ pub struct Potential {
 
 impl Potential {
     pub fn run(self) -> Result<Report> {
+        self.common.files.check(None, None)?;
         let (common, _bar) = (&self.common, Bar::new("integrating"));
         let x = self.x.as_deref().map(scgamp::parse_errors).transpose()?;
         let theory = common.theory(&DesignSource::Coupling(Coupling::iid()))?;

@@ -26,6 +26,7 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<Report> {
+        self.common.files.check(self.design.file(), None)?;
         let (common, source) = (&self.common, self.design.open()?);
         let deltas = source.deltas(
             self.delta

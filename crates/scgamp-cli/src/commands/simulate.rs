@@ -42,7 +42,8 @@ pub struct Simulate {
 
 impl Simulate {
     pub fn run(self, seed: u64) -> Result<Report> {
-        self.files.check()?;
+        self.files
+            .check(self.design.file(), self.checkpoint.as_deref())?;
         let ((prior, channel), source) = (self.model.parse()?, self.design.open()?);
         let deltas = source.deltas(
             self.delta

@@ -48,9 +48,6 @@ impl Solve {
     /// Checks the outputs before any work is done, and returns the shape of one estimate.
     fn output_shape(&self, sensing: Sensing<'_>, is_table: bool) -> Result<Vec<usize>> {
         let refuse = |cause: String| Err(Error::Invalid(cause));
-        if self.variances.as_ref() == Some(&self.out) {
-            return refuse("--out and --variances name the same file".into());
-        }
         let own_shape = match sensing {
             Sensing::Design(design) => design
                 .basis
@@ -90,6 +87,13 @@ impl Solve {
     }
 
     pub fn run(self, seed: u64) -> Result<Report> {
+        let inputs = [
+            Some(&*self.y),
+            self.design.as_deref(),
+            self.matrix.as_deref(),
+        ];
+        let outputs = [Some(&*self.out), self.variances.as_deref()];
+        files::check_distinct(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
         match (&self.design, &self.matrix) {
             (Some(design), _) => self.solve(Sensing::Design(&read_design(design)?), seed),
             (_, Some(matrix)) => self.solve(

@@ -16,6 +16,7 @@ pub struct Thresholds {
 
 impl Thresholds {
     pub fn run(self) -> Result<Report> {
+        self.common.files.check(self.design.file(), None)?;
         let (common, _bar) = (&self.common, Bar::new("searching"));
         let source = self.design.open()?;
         let (coupling, theory) = (source.coupling(), common.theory(&source)?);

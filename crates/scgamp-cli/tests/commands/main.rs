@@ -3,6 +3,10 @@
 mod bad_input;
 mod design_search;
 mod main_job;
+#[cfg(target_os = "linux")]
+mod memory;
+#[cfg(unix)]
+mod outputs;
 mod sweeps;
 mod theory;
 mod your_data;
@@ -46,6 +50,19 @@ impl Folder {
             String::from_utf8_lossy(&output.stderr)
         );
         serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    fn assert_refuses(&self, arguments: &str, cause: &str) {
+        let output = self.run(arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && message.contains(cause),
+            "{arguments}: {message}"
+        );
+    }
+
+    fn text(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
     }
 
     fn write(&self, name: &str, shape: &[usize], values: &[f64]) {

@@ -121,3 +121,33 @@ fn the_demo_draws_a_failure_and_a_success() {
     assert_eq!(demo["designs"][1]["wrong_pixels"], 0);
     assert!(folder.read("scgamp-demo.png").len() > 500_000);
 }
+
+#[test]
+fn a_design_made_from_a_file_keeps_what_is_not_changed() {
+    let folder = Folder::new();
+    let design = |name: &str, arguments: &str| {
+        folder.json(&format!("design {arguments} --out {name}"));
+        folder.text(name)
+    };
+    let own = "--design band:omega=3,lambda=7,taper=0.3 --ensemble dct";
+    design(
+        "old.json",
+        &format!("{own} --seed 7 --basis wavelet --shape 31x41 --delta 0.37"),
+    );
+    for (change, whole) in [
+        ("", "--seed 7 --basis wavelet --shape 31x41"),
+        ("--seed 0", "--basis wavelet --shape 31x41"),
+        ("--basis dct", "--seed 7 --basis dct --shape 31x41"),
+        ("--shape 41x31", "--seed 7 --basis wavelet --shape 41x31"),
+    ] {
+        assert_eq!(
+            design("new.json", &format!("--design old.json {change}")),
+            design("wanted.json", &format!("{own} {whole} --delta 0.37"))
+        );
+    }
+    design("series.json", "--seed 7 --basis dct --n 100 --delta 0.5");
+    assert_eq!(
+        design("new.json", "--design series.json --n 200"),
+        design("wanted.json", "--seed 7 --basis dct --n 200 --delta 0.5")
+    );
+}

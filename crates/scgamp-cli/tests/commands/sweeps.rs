@@ -3,6 +3,8 @@
 use std::fs;
 use std::process::Stdio;
 
+use serde_json::Value;
+
 use crate::Folder;
 
 const SWEEP: &str = "simulate --prior bernoulli-gaussian:p=0.1 --channel linear:noise-var=0.001 \
@@ -11,19 +13,6 @@ const SWEEP: &str = "simulate --prior bernoulli-gaussian:p=0.1 --channel linear:
 impl Folder {
     fn save(&self, name: &str, arguments: &str) {
         fs::write(self.path(name), self.json(arguments).to_string()).unwrap();
-    }
-
-    fn assert_refuses(&self, arguments: &str, cause: &str) {
-        let output = self.run(arguments);
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            output.status.code() == Some(2) && message.contains(cause),
-            "{arguments}: {message}"
-        );
-    }
-
-    fn text(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap_or_default()
     }
 }
 
@@ -115,4 +104,78 @@ fn a_killed_sweep_resumes() {
     fs::write(folder.path("saved.jsonl"), "notes").unwrap();
     folder.assert_refuses(&saving(1), "no checkpoint");
     assert_eq!(folder.text("saved.jsonl"), "notes");
+}
+
+#[test]
+fn checkpoints_merge_like_the_output_of_their_runs() {
+    let folder = Folder::new();
+    let plain = folder.json(&format!("{SWEEP} --trials 2"));
+    for number in 1..=3 {
+        let run = format!("{SWEEP} --trials 2 --shard {number}/3 --checkpoint {number}.jsonl");
+        folder.save(&format!("{number}.json"), &run);
+    }
+    assert_eq!(folder.json("merge 3.jsonl 1.jsonl 2.jsonl"), plain);
+    assert_eq!(folder.json("merge 1.jsonl 2.json 3.jsonl"), plain);
+    folder.assert_refuses("merge 1.jsonl 3.jsonl", "from shard 2/3");
+
+    // A run that died in its last line, which `merge` must leave as it is.
+    folder.json(&format!("{SWEEP} --trials 3 --checkpoint cut.jsonl"));
+    let whole = folder.text("cut.jsonl");
+    let cut = &whole[..whole.len() - 20];
+    fs::write(folder.path("cut.jsonl"), cut).unwrap();
+    folder.assert_refuses("merge cut.jsonl", "trials are missing");
+    folder.assert_refuses("merge cut.jsonl 1.json", "did not ask for");
+    assert_eq!(
+        folder.json("merge cut.jsonl --partial")["trials_per_point"],
+        3
+    );
+    assert_eq!(folder.text("cut.jsonl"), cut);
+}
+
+/// Whether `new` has all that `old` has. A later release may add fields.
+fn holds(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (_, Value::Object(old)) => old.iter().all(|(key, old)| holds(&new[key], old)),
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+/// Each folder of `tests/releases` was written by that release, and is never regenerated.
+#[test]
+fn the_files_of_every_release_merge_but_do_not_resume() {
+    let run = SWEEP.replace(",0.3001", " --trials 2");
+    for release in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases")).unwrap() {
+        let (folder, release) = (Folder::new(), release.unwrap());
+        for file in fs::read_dir(release.path()).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), folder.path("").join(file.file_name())).unwrap();
+        }
+        let mut old: Value = serde_json::from_str(&folder.text("sweep.json")).unwrap();
+        assert!(holds(&folder.json("merge sweep.json --plot old.svg"), &old));
+        assert!(holds(
+            &folder.json("merge checkpoint.jsonl shard.json"),
+            &old
+        ));
+        assert_eq!(folder.json("merge lasso.jsonl")["trials_per_point"], 2);
+
+        let merged = folder.json("merge checkpoint.jsonl");
+        for place in 0..2 {
+            let was = old["points"][place]
+                .as_object_mut()
+                .unwrap()
+                .remove("predicted_mse");
+            let is = merged["points"][place]["predicted_mse"].as_f64().unwrap();
+            assert!((is / was.unwrap().as_f64().unwrap() - 1.0).abs() < 1e-6);
+        }
+        assert!(holds(&merged, &old));
+
+        let (saved, version) = (folder.text("checkpoint.jsonl"), release.file_name());
+        let cause = format!("version is {version:?}");
+        folder.assert_refuses(&format!("{run} --checkpoint checkpoint.jsonl"), &cause);
+        assert_eq!(folder.text("checkpoint.jsonl"), saved);
+        folder.save("new.json", &run);
+        folder.assert_refuses("merge new.json sweep.json", &cause);
+    }
 }

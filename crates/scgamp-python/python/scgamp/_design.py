@@ -145,13 +145,12 @@ class Design(Result):
 DesignLike: TypeAlias = FilePath | Design | ArrayLike
 
 
-def native_source(given: DesignLike) -> _native.Source:
+def native_source(given: DesignLike, output: FilePath | None = None) -> _native.Source:
+    """A `design` argument, which must not be the file of the call's `output`."""
     if isinstance(given, Design):
         return given._source
-    if isinstance(given, str):
-        return _native.Source.open(given)
-    if isinstance(given, os.PathLike):
-        return _native.Source.open(os.path.abspath(given))
+    if isinstance(given, str | os.PathLike):
+        return _native.Source.open(given if isinstance(given, str) else os.path.abspath(given), output)
     base = check.numeric("a design that is no spec, file or Design", given)
     if base.ndim != 2:
         raise ValueError(f"a base matrix has rows and columns, not the shape {base.shape}")
@@ -173,29 +172,27 @@ def design(
     target_mse: float | None = None,
     trials: int | None = None,
     out: FilePath | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     threads: int | None = None,
     progress: bool = True,
 ) -> Design:
     """Make a design that takes `delta * n` measurements of `n` unknowns, and write it to `out` if given.
 
     `design` is a spec such as "band:omega=6,lambda=40", a base matrix or a design; the default is iid.
+    A design keeps whatever is not given, its seed included; otherwise the seed is 0 by default.
     With `basis`, the design couples the coefficients of a signal of `shape` in that basis.
 
     With `optimize=True`, search for the design that needs the fewest measurements for `prior` and
-    `channel`, such that a share `success` of `trials` trials end below `target_mse`. If `delta` is given
-    too, search for the lowest error at that δ.
+    `channel`, such that a share `success` of `trials` trials end below `target_mse`. With `delta` in
+    place of `success`, search for the lowest error at that δ.
     """
-    report, sides = None, check.sides(shape)
-    if sides and basis is None:
-        raise TypeError("shape is used only with basis")
-    if sides and n is None:
-        n = sides[0] * sides[1]
-    common: dict[str, Any] = {
-        "ensemble": check.optional_spec("ensemble", ensemble),
+    choices = {
         "n": check.optional_count("n", n),
         "delta": check.optional_number("delta", delta),
-        "seed": check.count("seed", seed),
+        "ensemble": check.optional_spec("ensemble", ensemble),
+        "basis": check.optional_spec("basis", basis),
+        "shape": check.sides(shape),
+        "seed": check.optional_count("seed", seed),
     }
     search = {
         "prior": check.optional_spec("prior", prior),
@@ -205,17 +202,13 @@ def design(
         "trials": check.optional_count("trials", trials),
     }
     if optimize:
-        if design is not None or None in (prior, channel, n):
+        if design is not None or None in (prior, channel) or (n is None and shape is None):
             raise TypeError("optimize=True needs prior, channel and n, and takes no design")
-        source, report = _native.optimize(check.runner(threads, progress), {**common, **search, "out": out})
+        made = Design(*_native.optimize(check.runner(threads, progress), choices, {**search, "out": out}))
     elif stray := [name for name, value in search.items() if value is not None]:
         raise TypeError(f"{stray[0]} is used only with optimize=True")
     else:
-        pattern = native_source("iid" if design is None else design)
-        source = pattern.sized(*common.values())
-        if basis is None and (inherited := pattern.basis()):
-            basis, sides = inherited
-    made = Design(source if basis is None else source.with_basis(check.spec("basis", basis), sides), report)
+        made = Design(native_source("iid" if design is None else design, out).revised(choices))
     if out is not None:
         made.save(out)
     return made
@@ -223,7 +216,7 @@ def design(
 
 def export(design: Design | FilePath, *, out: FilePath | None = None, threads: int | None = None) -> Any:
     """Return a design's whole matrix; or write it to `out`, where a CSV of a pooling design is its plan."""
-    source, runner = native_source(design), check.runner(threads)
+    source, runner = native_source(design, out), check.runner(threads)
     return source.export(runner) if out is None else source.write_export(runner, out)
 
 

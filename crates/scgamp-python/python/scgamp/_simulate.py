@@ -112,7 +112,7 @@ def simulate(
         "prior": check.spec("prior", prior),
         "channel": check.spec("channel", channel),
         "assumed": assumed(prior, channel, assumed_prior, assumed_channel, named=True),
-        "design": native_source(design),
+        "design": native_source(design, checkpoint),
         "ensemble": check.optional_spec("ensemble", ensemble),
         "n": check.optional_count("n", n),
         "delta": check.number_list("delta", delta),
@@ -161,13 +161,13 @@ def _farm_out(sweep: _native.Sweep, plan: dict[str, Any], executor: Executor, th
 def merge(
     *shards: Simulation | FilePath | Iterable[Simulation | FilePath], partial: bool = False
 ) -> Simulation:
-    """Join shards, or files of their JSON, into what a single run gives.
+    """Join shards, files of their JSON or checkpoints into what a single run gives.
 
     Missing trials are an error unless `partial` is set.
     """
     single = (Simulation, str, os.PathLike)
     parts = [part for shard in shards for part in ([shard] if isinstance(shard, single) else shard)]
     if not all(isinstance(part, single) for part in parts):
-        raise TypeError("a shard is a Simulation, or the path of its JSON")
+        raise TypeError("a shard is a Simulation, or the path of its JSON or checkpoint")
     fields = [part.to_dict() if isinstance(part, Simulation) else part for part in parts]
     return Simulation(_native.merge(fields, bool(partial)))

@@ -14,6 +14,14 @@ pub fn export(design: &Design) -> Result<Array> {
         vec![design.layout.m(), design.layout.n()],
         operator.field() == Field::Complex,
     );
+    if design.basis.is_some() {
+        let bytes = 8.0 * (shape[0] * operator.field().width()) as f64 * shape[1] as f64;
+        sensing::require_memory(
+            2.0 * bytes,
+            || "the matrix with its copy by rows".into(),
+            "",
+        )?;
+    }
     let array = Array::from_row_major_f64(shape.clone(), operator.to_columns()?, is_complex);
     let array = Array {
         order: Order::ColumnMajor,

@@ -219,8 +219,8 @@ pub fn read(path: &Path) -> Result<Design> {
     })
 }
 
-/// Writes a design file, whole or not at all.
-pub fn write(path: &Path, design: &Design) -> Result<()> {
+/// Checks that a design file can be written at `path`, so that a search fails before it starts.
+pub fn check_output(path: &Path) -> Result<()> {
     if scgamp_files::is_array(path) {
         let cause = "its extension is an array format's, but a design file is JSON; `export` writes the matrix".into();
         return Err(Error::DesignFile {
@@ -228,6 +228,12 @@ pub fn write(path: &Path, design: &Design) -> Result<()> {
             cause,
         });
     }
+    Ok(scgamp_files::check_output(path)?)
+}
+
+/// Writes a design file, whole or not at all.
+pub fn write(path: &Path, design: &Design) -> Result<()> {
+    check_output(path)?;
     Ok(scgamp_files::write_atomic(path, |out| {
         out.write_all(to_json(design).as_bytes())
     })?)

@@ -16,16 +16,22 @@ pub enum DesignSource {
 }
 
 impl DesignSource {
-    /// Reads a spec such as `band:omega=6,lambda=40`, a design file, or an array file that holds a
-    /// base matrix.
-    pub fn open(text: &str) -> Result<Self> {
+    /// The file that a `design` argument names, unless it is a spec.
+    pub fn file(text: &str) -> Option<&Path> {
         let (path, name) = (Path::new(text), text.split(':').next().unwrap_or(text));
         let is_spec = ["iid", "band"]
             .iter()
             .any(|known| known.eq_ignore_ascii_case(name.trim()));
-        if is_spec || !(path.exists() || name.contains(['.', '/', '\\']) || name.len() == 1) {
+        let is_path = path.exists() || name.contains(['.', '/', '\\']) || name.len() == 1;
+        (is_path && !is_spec).then_some(path)
+    }
+
+    /// Reads a spec such as `band:omega=6,lambda=40`, a design file, or an array file that holds a
+    /// base matrix.
+    pub fn open(text: &str) -> Result<Self> {
+        let Some(path) = Self::file(text) else {
             return Ok(Self::Coupling(text.parse()?));
-        }
+        };
         if !scgamp_files::is_array(path) {
             return design_file::read(path).map(Self::Stored);
         }

@@ -1,6 +1,7 @@
-//! A sweep's finished trials on disk: a line of JSON for the setup, then one for each trial.
+//! A sweep's finished trials on disk, as lines of JSON: the setup, then each run's plan and trials.
 //!
 //! Lines are only ever added, so a run that is killed can spoil no more than the last one.
+//! Every later release must read them, so a new field needs a serde default.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -10,10 +11,11 @@ use scgamp_files::Cause;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
+use super::plan::Plan;
 use crate::{Result, Trial};
 
 /// How the first line starts, which marks the file as ours.
-const MARK: &str = r#"{"format":"scgamp-checkpoint","setup":"#;
+pub(super) const MARK: &str = r#"{"format":"scgamp-checkpoint","setup":"#;
 
 #[derive(Deserialize)]
 struct Header {
@@ -21,10 +23,54 @@ struct Header {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
-    m: usize,
-    #[serde(flatten)]
-    trial: Trial,
+#[serde(untagged)]
+enum Line {
+    Trial {
+        m: usize,
+        #[serde(flatten)]
+        trial: Trial,
+    },
+    Plan {
+        plan: Plan,
+    },
+}
+
+/// What a checkpoint's whole lines hold.
+#[derive(Default)]
+pub(super) struct Saved {
+    /// `None` if the first line is not whole.
+    pub setup: Option<Setup>,
+    /// That of the last run. Release 0.1.0 recorded none.
+    pub plan: Option<Plan>,
+    /// Each with its m.
+    pub trials: Vec<(usize, Trial)>,
+    bytes: u64,
+}
+
+impl Saved {
+    pub fn read(mut from: impl BufRead) -> Result<Self, Cause> {
+        let (mut line, mut saved) = (Vec::new(), Self::default());
+        for number in 1u64.. {
+            line.clear();
+            from.read_until(b'\n', &mut line)?;
+            if !line.ends_with(b"\n") {
+                break;
+            }
+            let damaged =
+                |_| Cause::Invalid(format!("line {number} of this checkpoint is damaged"));
+            if number == 1 {
+                let header: Header = serde_json::from_slice(&line).map_err(damaged)?;
+                saved.setup = Some(header.setup);
+            } else {
+                match serde_json::from_slice(&line).map_err(damaged)? {
+                    Line::Trial { m, trial } => saved.trials.push((m, trial)),
+                    Line::Plan { plan } => saved.plan = Some(plan),
+                }
+            }
+            saved.bytes += line.len() as u64;
+        }
+        Ok(saved)
+    }
 }
 
 #[derive(Debug)]
@@ -34,24 +80,29 @@ pub(super) struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Opens or starts the file, and gives each saved trial to `keep` with its m.
-    pub fn open(path: &Path, setup: &Setup, keep: impl FnMut(usize, Trial)) -> Result<Self> {
-        let file = open(path, setup, keep).map_err(|cause| cause.at(path))?;
-        Ok(Self {
+    /// Opens or starts the file, and returns the saved trials with their m.
+    pub fn open(path: &Path, setup: &Setup, plan: &Plan) -> Result<(Self, Vec<(usize, Trial)>)> {
+        let (file, saved) = open(path, setup).map_err(|cause| cause.at(path))?;
+        let mut checkpoint = Self {
             file,
             path: path.to_owned(),
-        })
+        };
+        if saved.plan.as_ref() != Some(plan) {
+            checkpoint.write(&Line::Plan { plan: plan.clone() })?;
+        }
+        Ok((checkpoint, saved.trials))
     }
 
     pub fn add(&mut self, m: usize, trial: &Trial) -> Result<()> {
-        let line = format!(
-            "{}\n",
-            serde_json::json!(Entry {
-                m,
-                trial: trial.clone()
-            })
-        );
-        let written = self.file.write_all(line.as_bytes());
+        self.write(&Line::Trial {
+            m,
+            trial: trial.clone(),
+        })
+    }
+
+    fn write(&mut self, line: &Line) -> Result<()> {
+        let text = format!("{}\n", serde_json::json!(line));
+        let written = self.file.write_all(text.as_bytes());
         Ok(written.map_err(|error| Cause::Io(error).at(&self.path))?)
     }
 }
@@ -63,11 +114,10 @@ impl Drop for Checkpoint {
     }
 }
 
-fn open(path: &Path, setup: &Setup, keep: impl FnMut(usize, Trial)) -> Result<File, Cause> {
+fn open(path: &Path, setup: &Setup) -> Result<(File, Saved), Cause> {
+    let refuse = |cause: &str| Err(Cause::Invalid(cause.into()));
     if path.exists() && !path.is_file() {
-        return Err(Cause::Invalid(
-            "a checkpoint must be an ordinary file".into(),
-        ));
+        return refuse("a checkpoint must be an ordinary file");
     }
     let mut file = OpenOptions::new()
         .read(true)
@@ -76,54 +126,29 @@ fn open(path: &Path, setup: &Setup, keep: impl FnMut(usize, Trial)) -> Result<Fi
         .open(path)?;
     // Any other failure means a file system without locks, as some clusters have.
     if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        return Err(Cause::Invalid(
-            "another run is using this checkpoint; give each run or shard its own".into(),
-        ));
+        return refuse("another run is using this checkpoint; give each run or shard its own");
     }
     let mut start = Vec::new();
     (&file).take(MARK.len() as u64).read_to_end(&mut start)?;
     if !MARK.as_bytes().starts_with(&start) {
-        return Err(Cause::Invalid(
-            "this file is no checkpoint, and was left as it is".into(),
+        return refuse("this file is no checkpoint, and was left as it is");
+    }
+    let saved = Saved::read(BufReader::new(start.as_slice().chain(&file)))?;
+    if let Some(difference) = saved.setup.as_ref().and_then(|own| own.difference(setup)) {
+        return refuse(&format!(
+            "this is the checkpoint of another sweep: {difference}; \
+             it cannot be resumed, but `merge` reads its trials"
         ));
     }
-    let whole = read_lines(BufReader::new(start.as_slice().chain(&file)), setup, keep)?;
-    if whole < file.metadata()?.len() {
+    if saved.bytes < file.metadata()?.len() {
         // Windows cannot shorten a file that is open for appending.
-        OpenOptions::new().write(true).open(path)?.set_len(whole)?;
+        OpenOptions::new()
+            .write(true)
+            .open(path)?
+            .set_len(saved.bytes)?;
     }
-    if whole == 0 {
+    if saved.setup.is_none() {
         file.write_all(format!("{MARK}{}}}\n", serde_json::json!(setup)).as_bytes())?;
     }
-    Ok(file)
-}
-
-/// Reads every whole line, and returns their length in bytes.
-fn read_lines(
-    mut from: impl BufRead,
-    setup: &Setup,
-    mut keep: impl FnMut(usize, Trial),
-) -> Result<u64, Cause> {
-    let (mut line, mut length) = (Vec::new(), 0);
-    for number in 1u64.. {
-        line.clear();
-        from.read_until(b'\n', &mut line)?;
-        if !line.ends_with(b"\n") {
-            break;
-        }
-        let damaged = |_| Cause::Invalid(format!("line {number} of this checkpoint is damaged"));
-        if number > 1 {
-            let Entry { m, trial } = serde_json::from_slice(&line).map_err(damaged)?;
-            keep(m, trial);
-        } else {
-            let header: Header = serde_json::from_slice(&line).map_err(damaged)?;
-            if let Some(difference) = header.setup.difference(setup) {
-                return Err(Cause::Invalid(format!(
-                    "this is the checkpoint of another sweep: {difference}"
-                )));
-            }
-        }
-        length += line.len() as u64;
-    }
-    Ok(length)
+    Ok((file, saved))
 }

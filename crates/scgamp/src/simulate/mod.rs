@@ -3,6 +3,8 @@
 mod checkpoint;
 mod jobs;
 mod merge;
+mod part;
+mod plan;
 mod prediction;
 mod setup;
 mod shard;
@@ -11,6 +13,7 @@ mod sweep;
 
 pub(crate) use jobs::run_jobs;
 pub use merge::merge;
+pub use part::Part;
 pub use setup::Setup;
 pub use shard::Shard;
 pub use simulation::{Point, Simulation};

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use amp::Options;
-use glm_core::Spec;
+use glm_core::{Estimator, Spec, parse_channel, parse_prior};
 use sc_design::Coupling;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,8 @@ use crate::design_file::Run;
 use crate::{Experiment, Result};
 
 /// Everything that fixes a trial's outcome, apart from its m and its index.
+///
+/// Every later release must read it, so a new field needs a serde default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     version: String,
@@ -45,7 +47,7 @@ fn describe(spec: Spec, model: &dyn Debug) -> String {
 }
 
 impl Setup {
-    pub(crate) fn of(experiment: &Experiment) -> Self {
+    pub(super) fn of(experiment: &Experiment) -> Self {
         // No `..`, so that a new field cannot be left out of the record.
         let Experiment {
             prior,
@@ -92,6 +94,28 @@ impl Setup {
         }
     }
 
+    /// The experiment again, if all of its models have specs.
+    pub(super) fn experiment(&self) -> Result<Experiment> {
+        Ok(Experiment {
+            prior: parse_prior(&self.prior)?,
+            channel: parse_channel(&self.channel)?,
+            estimator: Estimator::bayes(
+                parse_prior(&self.assumed_prior)?,
+                parse_channel(&self.assumed_channel)?,
+            ),
+            coupling: self.coupling()?,
+            ensemble: self.ensemble.parse()?,
+            n: self.n,
+            options: Options {
+                max_iterations: self.max_iterations,
+                tolerance: self.tolerance,
+                plain: self.plain,
+                ..Options::default()
+            },
+            seed: self.seed,
+        })
+    }
+
     pub(crate) fn coupling(&self) -> Result<Coupling> {
         let base = Run::join(&self.design.base_matrix)?;
         Ok(match &self.design.shares {
@@ -107,12 +131,11 @@ impl Setup {
     }
 
     /// The first way in which this differs from `other`, in words.
-    pub(crate) fn difference(&self, other: &Self) -> Option<String> {
+    pub(super) fn difference(&self, other: &Self) -> Option<String> {
         let [own, other] = [self, other].map(|setup| serde_json::json!(setup));
-        let (key, value) = own
-            .as_object()?
-            .iter()
-            .find(|(key, value)| other[key] != **value)?;
+        let mut keys = own.as_object()?.keys().chain(other.as_object()?.keys());
+        let key = keys.find(|&key| own[key] != other[key])?;
+        let value = &own[key];
         Some(match value.is_object() {
             true => format!("its {key} differs"),
             false => format!("its {key} is {value}, not {}", other[key]),

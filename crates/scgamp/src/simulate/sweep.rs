@@ -5,11 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Checkpoint;
+use super::plan::Plan;
 use super::{Point, Setup, Shard, Simulation, run_jobs};
 use crate::{Error, Experiment, Progress, Result, Trial, design};
-
-/// The most trials in one simulation, at all values of δ together.
-pub(super) const MAX_TRIALS: usize = 10_000_000;
 
 /// One trial of a sweep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,10 +27,7 @@ pub struct Job {
 pub struct Sweep {
     experiment: Experiment,
     setup: Setup,
-    /// Each δ with its m.
-    points: Vec<(f64, usize)>,
-    trials: usize,
-    shard: Option<Shard>,
+    plan: Plan,
     /// How many trials fit in memory together.
     at_once: usize,
     finished: Mutex<Finished>,
@@ -48,48 +43,56 @@ struct Finished {
 impl Sweep {
     /// Checks the sizes of `trials` trials at each δ, and runs nothing yet.
     pub fn new(experiment: Experiment, deltas: &[f64], trials: usize) -> Result<Self> {
-        if !(1..=MAX_TRIALS).contains(&trials.saturating_mul(deltas.len())) {
+        let points = deltas.iter().map(|&delta| (delta, 0)).collect();
+        let mut plan = Plan {
+            points,
+            trials,
+            shard: None,
+        };
+        if !plan.has_valid_size() {
             return Err(Error::Invalid(format!(
-                "a simulation runs from 1 to {MAX_TRIALS} trials in all"
+                "a simulation runs from 1 to {} trials in all",
+                Plan::MAX_TRIALS
             )));
         }
         experiment.options.check()?;
-        let (mut points, mut at_once) = (Vec::new(), usize::MAX);
-        for &delta in deltas {
+        let mut at_once = usize::MAX;
+        for (delta, m) in &mut plan.points {
             let design = design(
                 &experiment.coupling,
                 experiment.ensemble,
                 experiment.n,
-                delta,
+                *delta,
                 0,
             )?;
             at_once = at_once.min(design.require_memory()?);
-            points.push((delta, design.layout.m()));
+            *m = design.layout.m();
         }
         Ok(Self {
             setup: Setup::of(&experiment),
             experiment,
-            points,
-            trials,
-            shard: None,
+            plan,
             at_once,
             finished: Mutex::default(),
         })
     }
 
     /// Keeps only one share of the trials; `None` keeps all.
-    pub fn shard(self, shard: Option<Shard>) -> Self {
-        Self { shard, ..self }
+    pub fn shard(mut self, shard: Option<Shard>) -> Self {
+        self.plan.shard = shard;
+        self
     }
 
     /// Takes up the trials that `path` holds, and adds each new one to it as it ends.
     pub fn checkpoint(self, path: Option<&Path>) -> Result<Self> {
         if let Some(path) = path {
             let mut finished = self.finished();
-            let keep = |m, trial: Trial| {
-                finished.trials.insert((m, trial.index), trial);
-            };
-            finished.checkpoint = Some(Checkpoint::open(path, &self.setup, keep)?);
+            let (checkpoint, saved) = Checkpoint::open(path, &self.setup, &self.plan)?;
+            let keyed = saved
+                .into_iter()
+                .map(|(m, trial)| ((m, trial.index), trial));
+            finished.trials.extend(keyed);
+            finished.checkpoint = Some(checkpoint);
         }
         Ok(self)
     }
@@ -100,19 +103,22 @@ impl Sweep {
 
     fn jobs_at(&self, point: usize) -> impl Iterator<Item = Job> {
         let is_own = move |index: &usize| {
-            let place = point * self.trials + index;
-            self.shard.is_none_or(|shard| shard.holding(place) == shard)
+            let place = point * self.plan.trials + index;
+            self.plan
+                .shard
+                .is_none_or(|shard| shard.holding(place) == shard)
         };
-        (0..self.trials)
+        (0..self.plan.trials)
             .filter(is_own)
             .map(move |index| Job { point, index })
     }
 
     fn point(&self, job: Job) -> Result<(f64, usize)> {
         let point = self
+            .plan
             .points
             .get(job.point)
-            .filter(|_| job.index < self.trials);
+            .filter(|_| job.index < self.plan.trials);
         point
             .copied()
             .ok_or_else(|| Error::Invalid(format!("{job:?} is no part of this sweep")))
@@ -121,9 +127,9 @@ impl Sweep {
     /// The trials that are still to be run.
     pub fn pending(&self) -> Vec<Job> {
         let mut known: HashSet<_> = self.finished().trials.keys().copied().collect();
-        (0..self.points.len())
+        (0..self.plan.points.len())
             .flat_map(|point| self.jobs_at(point))
-            .filter(|job| known.insert((self.points[job.point].1, job.index)))
+            .filter(|job| known.insert((self.plan.points[job.point].1, job.index)))
             .collect()
     }
 
@@ -158,17 +164,22 @@ impl Sweep {
     pub fn run_trials(&self, progress: &dyn Progress) -> Result<Simulation> {
         self.run(&self.pending(), progress)?;
         let finished = self.finished();
-        let points = self.points.iter().enumerate().map(|(point, &(delta, m))| {
-            let trials = self
-                .jobs_at(point)
-                .map(|job| finished.trials[&(m, job.index)].clone());
-            Point::new(&self.setup, delta, m, trials.collect())
-        });
+        let points = self
+            .plan
+            .points
+            .iter()
+            .enumerate()
+            .map(|(point, &(delta, m))| {
+                let trials = self
+                    .jobs_at(point)
+                    .map(|job| finished.trials[&(m, job.index)].clone());
+                Point::new(&self.setup, delta, m, trials.collect())
+            });
         Ok(Simulation {
             points: points.collect(),
             no_prediction: None,
-            trials_per_point: self.trials,
-            shard: self.shard,
+            trials_per_point: self.plan.trials,
+            shard: self.plan.shard,
             setup: self.setup.clone(),
         })
     }

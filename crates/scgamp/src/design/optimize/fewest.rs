@@ -126,7 +126,7 @@ impl Race<'_> {
     /// Tries the families' winners on fresh seeds, until one has the wanted success rate.
     fn confirm(&self, mut winners: Vec<Runner>, ceiling: usize) -> Result<Option<Choice>> {
         let count = self.bench.confirmations();
-        let successes = (self.bench.optimizer.success * count as f64 - 1e-9).ceil() as usize;
+        let successes = (self.bench.optimizer.success() * count as f64 - 1e-9).ceil() as usize;
         while let Some(mut runner) = take_least(&mut winners, ceiling) {
             let series = Series {
                 draw: Draw::Confirmation,
@@ -217,7 +217,7 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
             "no design with delta up to {:.3} reached the target in {}% of trials at n = {}; \
              raise the target MSE or lower the success rate",
             race.delta(ceiling),
-            100.0 * optimizer.success,
+            100.0 * optimizer.success(),
             optimizer.n
         ))
     })

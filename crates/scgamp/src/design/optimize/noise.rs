@@ -62,7 +62,7 @@ pub(super) fn tolerated(
         }) = added;
     }
     let count = bench.short_run();
-    let failures = (count as f64 * (1.0 - optimizer.success)).round() as usize;
+    let failures = (count as f64 * (1.0 - optimizer.success())).round() as usize;
     let levels = std::iter::successors(Some(low), |added| Some(added / STEP));
     for added in levels
         .take_while(|&added| added > 0.02 * stated)

@@ -3,12 +3,13 @@ use std::sync::Arc;
 use glm_core::{Channel, Prior};
 use sc_design::Coupling;
 use se::{Limits, Theory};
-use sensing::{Design, Ensemble};
+use sensing::{Basis, Design, Ensemble};
 
-use crate::{Error, Result, design};
+use crate::{Error, Result, design, in_basis};
 
 /// The highest success rate that can be asked for, which takes 5,000 trials to confirm.
 const MOST_SUCCESS: f64 = 0.999;
+const USUAL_SUCCESS: f64 = 0.95;
 const MOST_TRIALS: usize = 100_000;
 
 /// A search for the best design for one model and one size.
@@ -17,7 +18,7 @@ const MOST_TRIALS: usize = 100_000;
 /// use scgamp::{Optimizer, Silent, parse_channel, parse_prior};
 ///
 /// let (prior, channel) = (parse_prior("two-point:p=0.5")?, parse_channel("linear")?);
-/// let optimizer = Optimizer { success: 0.8, ..Optimizer::new(prior, channel, 2000) };
+/// let optimizer = Optimizer { success: Some(0.8), ..Optimizer::new(prior, channel, 2000) };
 /// let optimum = optimizer.optimize(&Silent)?;
 /// assert!(optimum.success_rate >= 0.8 && optimum.gain_over_iid > Some(2.0));
 /// # Ok::<(), scgamp::Error>(())
@@ -32,8 +33,10 @@ pub struct Optimizer {
     pub ensemble: Ensemble,
     /// The number of unknowns.
     pub n: usize,
-    /// The share of trials that must succeed.
-    pub success: f64,
+    /// The basis whose coefficients the design measures, and the prior describes.
+    pub basis: Option<Basis>,
+    /// The share of trials that must succeed, by default 0.95. A search with a budget takes none.
+    pub success: Option<f64>,
     /// The largest error of a success. The default is that of the low-error fixed point.
     pub target_mse: Option<f64>,
     /// A budget. If given, the search is for the lowest error at this δ.
@@ -54,7 +57,8 @@ impl Optimizer {
             prior,
             channel,
             n,
-            success: 0.95,
+            basis: None,
+            success: None,
             target_mse: None,
             delta: None,
             trials: None,
@@ -62,33 +66,53 @@ impl Optimizer {
         }
     }
 
+    /// The share of trials that must succeed.
+    pub fn success(&self) -> f64 {
+        self.success.unwrap_or(USUAL_SUCCESS)
+    }
+
     pub(super) fn check(&self) -> Result<()> {
-        if !(self.success > 0.0 && self.success <= MOST_SUCCESS) {
-            return Err(Error::Invalid(format!(
-                "the success rate must be above 0 and at most {MOST_SUCCESS}, not {}",
-                self.success
-            )));
+        let (refuse, success) = (|cause| Err(Error::Invalid(cause)), self.success());
+        if !(success > 0.0 && success <= MOST_SUCCESS) {
+            return refuse(format!(
+                "the success rate must be above 0 and at most {MOST_SUCCESS}, not {success}"
+            ));
         }
-        if let Some(trials) = self.trials.filter(|t| !(1..=MOST_TRIALS).contains(t)) {
-            return Err(Error::Invalid(format!(
+        if self.delta.is_some() && self.success.is_some() {
+            return refuse(
+                "`success` has no effect with `delta`, which asks for the lowest error at that \
+                 budget; give only one of them"
+                    .into(),
+            );
+        }
+        // With fewer, a single failure is already too many, so any higher rate is the same demand.
+        let fewest = (1.0 / (1.0 - success) - 1e-9).ceil() as usize;
+        match self.trials {
+            Some(trials) if !(1..=MOST_TRIALS).contains(&trials) => refuse(format!(
                 "a design is confirmed by 1 to {MOST_TRIALS} trials, not {trials}"
-            )));
+            )),
+            Some(trials) if trials < fewest && self.delta.is_none() => refuse(format!(
+                "{trials} trials cannot confirm a success rate of {success}; \
+                 give at least {fewest}, or a lower `success`"
+            )),
+            _ => {
+                let delta = self.delta.unwrap_or(1.0 / self.n.max(1) as f64);
+                self.design_at(&Coupling::iid(), delta).map(drop)
+            }
         }
-        let delta = self.delta.unwrap_or(1.0 / self.n.max(1) as f64);
-        design(
-            &Coupling::iid(),
-            self.ensemble.in_field(self.prior.field())?,
-            self.n,
-            delta,
-            0,
-        )
-        .map(drop)
     }
 
     pub(super) fn design(&self, coupling: &Coupling, m: usize) -> Result<Design> {
+        self.design_at(coupling, m as f64 / self.n.max(1) as f64)
+    }
+
+    fn design_at(&self, coupling: &Coupling, delta: f64) -> Result<Design> {
         let ensemble = self.ensemble.in_field(self.prior.field())?;
-        let delta = m as f64 / self.n.max(1) as f64;
-        design(coupling, ensemble, self.n, delta, self.seed)
+        let design = design(coupling, ensemble, self.n, delta, self.seed)?;
+        match self.basis {
+            Some(basis) => in_basis(design, basis.kind, Some(basis.shape)),
+            None => Ok(design),
+        }
     }
 
     /// The theory of the model on a design, or on any large one.

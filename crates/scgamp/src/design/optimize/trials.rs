@@ -113,7 +113,7 @@ impl<'a> Bench<'a> {
 
     /// The run of successes that a design with just the wanted success rate makes 1 time in 150.
     pub fn wanted_run(&self) -> usize {
-        (-5.0 / self.optimizer.success.ln()).ceil() as usize
+        (-5.0 / self.optimizer.success().ln()).ceil() as usize
     }
 
     /// The part of that run which is waited for.
@@ -129,7 +129,7 @@ impl<'a> Bench<'a> {
 
     /// The trials that confirm a design: enough to allow five failures, or one at the least effort.
     pub fn confirmations(&self) -> usize {
-        let count = (5.0 * self.effort).max(1.0) / (1.0 - self.optimizer.success);
+        let count = (5.0 * self.effort).max(1.0) / (1.0 - self.optimizer.success());
         let default = (count.round() as usize).max(20);
         self.optimizer.trials.unwrap_or(default)
     }

@@ -1,0 +1,74 @@
+use glm_core::{Field, parse_channel, parse_prior};
+use sensing::{Basis, BasisKind, Design, Ensemble};
+
+use crate::{DesignSource, Error, Optimizer, Result, design, in_basis};
+
+/// What a user chose of a design. The rest stays as in a design file, or else takes its default.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DesignOptions {
+    /// The number of unknowns, which a `shape` also gives.
+    pub n: Option<usize>,
+    /// Measurements for each unknown.
+    pub delta: Option<f64>,
+    /// The law of the blocks.
+    pub ensemble: Option<Ensemble>,
+    /// The basis whose coefficients are measured.
+    pub basis: Option<BasisKind>,
+    /// The rows and columns of the signal, if the basis is for a picture.
+    pub shape: Option<[usize; 2]>,
+    /// The seed of the matrix.
+    pub seed: Option<u64>,
+}
+
+impl DesignOptions {
+    /// The design of `source` with these choices.
+    pub fn apply(&self, source: &DesignSource) -> Result<Design> {
+        let (stored, n) = (source.stored(), source.n(self.n())?);
+        let made = design(
+            &source.coupling(),
+            source.ensemble(self.ensemble, Field::Real),
+            n,
+            source.deltas(self.delta.map(|delta| vec![delta]))?[0],
+            self.seed.or(stored.map(|design| design.seed)).unwrap_or(0),
+        )?;
+        match self.basis(n, stored.and_then(|design| design.basis))? {
+            Some(basis) => in_basis(made, basis.kind, Some(basis.shape)),
+            None => Ok(made),
+        }
+    }
+
+    /// The search for a design with these choices, for a model's specs.
+    pub fn optimizer(&self, prior: &str, channel: &str) -> Result<Optimizer> {
+        let n = self
+            .n()
+            .ok_or_else(|| Error::Invalid("a search needs `n`".into()))?;
+        let default = Optimizer::new(parse_prior(prior)?, parse_channel(channel)?, n);
+        Ok(Optimizer {
+            ensemble: self.ensemble.unwrap_or(default.ensemble),
+            basis: self.basis(n, None)?,
+            delta: self.delta,
+            seed: self.seed.unwrap_or(default.seed),
+            ..default
+        })
+    }
+
+    fn n(&self) -> Option<usize> {
+        self.n.or(self
+            .shape
+            .map(|[rows, columns]| rows.saturating_mul(columns)))
+    }
+
+    fn basis(&self, n: usize, inherited: Option<Basis>) -> Result<Option<Basis>> {
+        // A series has no shape to keep, and takes any length.
+        let picture = inherited
+            .map(|basis| basis.shape)
+            .filter(|shape| shape[0] > 1);
+        match self.basis.or(inherited.map(|basis| basis.kind)) {
+            Some(kind) => Ok(Some(Basis::new(kind, self.shape.or(picture), n)?)),
+            None if self.shape.is_none() => Ok(None),
+            None => Err(Error::Invalid(
+                "`shape` has no effect without a `basis`".into(),
+            )),
+        }
+    }
+}
