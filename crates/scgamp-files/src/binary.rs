@@ -25,6 +25,17 @@ pub(crate) enum Scalar {
 }
 
 impl Scalar {
+    /// From NumPy's letter for the kind, and the bytes.
+    pub fn of(kind: char, width: usize) -> Option<Self> {
+        let widths = match kind {
+            'i' => &[Self::I8, Self::I16, Self::I32, Self::I64][..],
+            'u' => &[Self::U8, Self::U16, Self::U32, Self::U64],
+            'f' => &[Self::F16, Self::F32, Self::F64],
+            _ => &[],
+        };
+        widths.iter().copied().find(|next| next.width() == width)
+    }
+
     pub fn width(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
@@ -40,7 +51,7 @@ impl Scalar {
 }
 
 /// How real numbers are stored.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Encoding {
     pub scalar: Scalar,
     pub big_endian: bool,
@@ -112,7 +123,8 @@ impl Encoding {
         }
     }
 
-    fn decode<T: Real>(self, reader: &mut dyn Read, out: &mut [T], part: Part) -> Outcome<()> {
+    /// Fills `part` of a buffer of real numbers.
+    pub fn decode<T: Real>(self, reader: &mut dyn Read, out: &mut [T], part: Part) -> Outcome<()> {
         const CHUNK: usize = 1 << 15;
         let swapped = self.big_endian != cfg!(target_endian = "big");
         if self.scalar == T::SCALAR && !swapped && part == Part::All {
@@ -153,7 +165,7 @@ impl Encoding {
     }
 }
 
-trait Real: Pod {
+pub(crate) trait Real: Pod {
     const SCALAR: Scalar;
     fn from_f64(value: f64) -> Self;
 }

@@ -40,6 +40,18 @@ impl Cause {
         Self::Invalid("the file is cut short: it holds less than its header claims".into())
     }
 
+    pub(crate) fn not_numeric(name: &str, class: &str) -> Self {
+        Self::Invalid(format!(
+            "{name} is a MATLAB {class}, not a numeric array; save the numbers as a variable of their own"
+        ))
+    }
+
+    pub(crate) fn is_struct(name: &str, fields: &str) -> Self {
+        Self::Invalid(format!(
+            "{name} is a MATLAB struct; choose one of its fields ({fields}) as :{name}.FIELD"
+        ))
+    }
+
     /// Wraps the complaint of a format's library.
     pub(crate) fn unreadable<E: Display>(format: &str) -> impl Fn(E) -> Self {
         move |error| Self::Invalid(format!("not a readable {format} file: {error}"))

@@ -1,4 +1,4 @@
-//! Reads and writes numeric arrays as NumPy, MATLAB, Matrix Market, text and picture files.
+//! Reads and writes numeric arrays as NumPy, MATLAB, HDF5, Matrix Market, text and picture files.
 //!
 //! The extension chooses the format. Every error names the file and the cause, and outputs are
 //! written whole or not at all. `docs/files.md` has the rules of each format.
@@ -19,25 +19,31 @@ mod array;
 mod binary;
 mod distinct;
 mod error;
+mod hdf5;
 mod limits;
 mod location;
 mod mat;
 mod npy;
 mod npz;
 mod output;
+mod panics;
 mod picture;
 mod sparse;
 mod text;
 
 use std::fs::File;
+use std::io::Write;
 use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
 
 pub use array::{Array, Order, Values};
 pub use distinct::check_distinct;
 pub use error::{Cause, Error, Result};
 use error::{Outcome, refuse};
 pub use limits::MAX_BYTES;
-use location::{Format, variable_name};
+use location::{Format, is_gzip, variable_name};
 pub use location::{is_array, is_picture, split_location};
 pub use output::{Outputs, Writer, check_output, write_atomic};
 pub use picture::MAX_PIXELS;
@@ -52,10 +58,10 @@ pub enum Data {
     Sparse(Sparse),
 }
 
-/// Reads `file`, `file.npz:name` or `file.mat:name`. A file with one array needs no name.
+/// Reads `file`, `file.npz:name` or `table.csv:columns`. A file with one array needs no name.
 pub fn read(location: &Path) -> Result<Data> {
     let (path, name) = split_location(location);
-    read_file(path, name).map_err(|cause| cause.at(location))
+    panics::contain(|| read_file(path, name)).map_err(|cause| cause.at(location))
 }
 
 /// Like [`read`], with a sparse matrix made dense if that fits in memory.
@@ -92,10 +98,15 @@ fn read_file(path: &Path, name: Option<&str>) -> Outcome<Data> {
         Format::Npy => Data::Dense(npy::read(&mut file, size)?),
         Format::Npz => npz::read(file, name)?,
         Format::Mat => mat::read(file, path, name)?,
-        Format::MatrixMarket => text::market::read(file, size)?,
-        Format::Text(_) => Data::Dense(text::table::read(file)?),
-        Format::Png => Data::Dense(picture::read_png(file)?),
-        Format::Tiff => Data::Dense(picture::read_tiff(file)?),
+        Format::Hdf5 => hdf5::read(path, name, false)?,
+        Format::Png => Data::Dense(picture::read_png(&file)?),
+        Format::Jpeg => Data::Dense(picture::read_jpeg(&file)?),
+        Format::Tiff => Data::Dense(picture::tiff::read(&file)?),
+        format if is_gzip(path) => {
+            let size = size.saturating_mul(limits::DEFLATE_RATIO);
+            text::read(&mut MultiGzDecoder::new(file), size, format, name)?
+        }
+        format => text::read(&mut file, size, format, name)?,
     };
     if let Data::Dense(array) = &data {
         array.check_values()?;
@@ -112,7 +123,7 @@ pub fn write_array(path: &Path, array: &Array) -> Result<()> {
 
 /// Like [`check_output`], and also checks that the extension is one of an array.
 pub fn check_array_output(path: &Path) -> Result<()> {
-    Format::of(path).map_err(|cause| cause.at(path))?;
+    Format::of_output(path).map_err(|cause| cause.at(path))?;
     check_output(path)
 }
 
@@ -133,12 +144,21 @@ fn encode(out: &mut Writer, path: &Path, array: &Array) -> Outcome<()> {
         );
     }
     array.check_values()?;
-    match Format::of(path)? {
+    let format = Format::of_output(path)?;
+    let text = |out: &mut dyn Write| match format {
+        Format::Text(separator) => text::write::table(out, separator, array),
+        _ => text::write::market(out, array),
+    };
+    match format {
         Format::Npy => Ok(npy::write(out, array)?),
         Format::Npz => Ok(npz::write(out, variable_name(path), array)?),
         Format::Mat => mat::write(out, variable_name(path), array),
-        Format::MatrixMarket => text::write::market(out, array),
-        Format::Text(separator) => text::write::table(out, separator, array),
-        format @ (Format::Png | Format::Tiff) => picture::write(out, format, array),
+        Format::Png | Format::Tiff => picture::write(out, format, array),
+        _ if is_gzip(path) => {
+            let mut out = GzEncoder::new(out, Default::default());
+            text(&mut out)?;
+            Ok(out.try_finish()?)
+        }
+        _ => text(out),
     }
 }

@@ -59,8 +59,7 @@ impl Archive {
 
     /// The name of SciPy's storage scheme, which is stored as bytes or as UTF-32.
     fn scheme(&mut self) -> Outcome<String> {
-        let (mut member, _) = self.open("format")?;
-        npy::read_header(&mut member)?;
+        let (_, member) = npy::open(self.open("format")?.0)?;
         let mut bytes = Vec::new();
         member.take(64).read_to_end(&mut bytes)?;
         Ok(String::from_utf8_lossy(&bytes).replace('\0', ""))

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, TempPath};
+use atomic_write_file::AtomicWriteFile;
 
 use crate::error::{Cause, Outcome, Result, refuse};
 
@@ -22,8 +22,8 @@ pub struct Outputs {
 
 #[derive(Debug)]
 enum Staged {
-    /// A temporary file beside its target.
-    Rename(TempPath, PathBuf),
+    /// A file beside its target. On Linux it has no name yet, so a killed process leaves nothing.
+    Rename(AtomicWriteFile, PathBuf),
     /// Contents for a device or a pipe, which must not be replaced.
     Copy(File),
 }
@@ -61,8 +61,8 @@ impl Outputs {
                 if self.staged.iter().any(same) {
                     refuse!("two outputs would be written to this one file");
                 }
-                let (file, temporary) = temporary_beside(&target)?.into_parts();
-                fill(file)?.sync_data()?;
+                let temporary = temporary_beside(&target)?;
+                fill(temporary.try_clone()?)?.sync_data()?;
                 Staged::Rename(temporary, target)
             }
         };
@@ -74,7 +74,8 @@ impl Outputs {
     pub fn commit(self) -> Result<()> {
         for (path, staged) in self.staged {
             let done = match staged {
-                Staged::Rename(temporary, target) => temporary.persist(target).map_err(Into::into),
+                // This also syncs the folder.
+                Staged::Rename(temporary, _) => temporary.commit(),
                 Staged::Copy(contents) => copy_to_stream(contents, &path),
             };
             done.map_err(|error| Cause::Io(error).at(&path))?;
@@ -112,6 +113,7 @@ pub(crate) fn target(path: &Path) -> Outcome<Option<PathBuf>> {
         Ok(found) if found.permissions().readonly() => refuse!("the file is read-only"),
         Ok(_) => Ok(Some(path.canonicalize()?)),
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+        Err(_) if path.is_symlink() => target(&path.with_file_name("").join(path.read_link()?)),
         Err(_) => {
             let names_folder = path.to_string_lossy().ends_with(std::path::is_separator);
             let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), names_folder)
@@ -127,22 +129,10 @@ pub(crate) fn target(path: &Path) -> Outcome<Option<PathBuf>> {
 }
 
 /// An empty file with the permissions that `target` has, or that a new file would get.
-fn temporary_beside(target: &Path) -> Outcome<NamedTempFile> {
-    let folder = target.parent().unwrap_or(target);
-    let create = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
-    let temporary = match tempfile::Builder::new()
-        .prefix(".scgamp-")
-        .make_in(folder, create)
-    {
-        Ok(temporary) => temporary,
-        Err(error) => refuse!("cannot write in the folder {}: {error}", folder.display()),
-    };
-    if let Ok(existing) = fs::metadata(target) {
-        temporary
-            .as_file()
-            .set_permissions(existing.permissions())?;
-    }
-    Ok(temporary)
+fn temporary_beside(target: &Path) -> Outcome<AtomicWriteFile> {
+    let folder = target.parent().unwrap_or(target).display();
+    AtomicWriteFile::open(target)
+        .or_else(|error| refuse!("cannot write in the folder {folder}: {error}"))
 }
 
 fn copy_to_stream(mut contents: File, path: &Path) -> io::Result<()> {

@@ -1,15 +1,14 @@
 //! MATLAB's .mat files: version 5 (`-v6` and `-v7`) and version 7.3, which is HDF5.
 
 mod v5;
-mod v73;
 mod write;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::Data;
-use crate::error::{Cause, Outcome, refuse};
+use crate::error::{Outcome, refuse};
+use crate::{Data, hdf5};
 pub(crate) use write::write;
 
 const HEADER_BYTES: u64 = 128;
@@ -33,16 +32,10 @@ pub(crate) fn read(file: File, path: &Path, name: Option<&str>) -> Outcome<Data>
     let mut header = Vec::new();
     (&file).take(HEADER_BYTES).read_to_end(&mut header)?;
     match header.get(124..) {
-        _ if header.starts_with(b"\x89HDF") => v73::read(path, name),
-        Some(b"\x00\x02IM" | b"\x02\x00MI") => v73::read(path, name),
+        _ if header.starts_with(b"\x89HDF") => hdf5::read(path, name, false),
+        Some(b"\x00\x02IM" | b"\x02\x00MI") => hdf5::read(path, name, true),
         Some(b"\x00\x01IM") => v5::read(file, false, name),
         Some(b"\x01\x00MI") => v5::read(file, true, name),
         _ => refuse!("not a MATLAB file of version 5 to 7.3; in MATLAB or Octave, save with -v7"),
     }
-}
-
-fn not_numeric(name: &str, class: &str) -> Cause {
-    Cause::Invalid(format!(
-        "{name} is a MATLAB {class}, not a numeric array; save the numbers as a variable of their own"
-    ))
 }

@@ -1,19 +1,18 @@
 //! Streams one variable out of a version 5 file, and seeks past the others.
 
 use std::fs::File;
-use std::io::{BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use flate2::bufread::ZlibDecoder;
 
-use super::{
-    COMPLEX_FLAG, COMPRESSED, HEADER_BYTES, MATRIX, SINGLE_CLASS, SPARSE_CLASS, not_numeric,
-};
+use super::{COMPLEX_FLAG, COMPRESSED, HEADER_BYTES, MATRIX, SINGLE_CLASS, SPARSE_CLASS};
 use crate::binary::{Encoding, Part, Scalar, allocate, check_claim, into_indices, verify_rest};
 use crate::error::{Cause, Outcome, refuse};
 use crate::limits::DEFLATE_RATIO;
-use crate::location::choose;
+use crate::location::{choose, list};
 use crate::{Array, Data, Order, Sparse, Values};
 
+const STRUCT_CLASS: u32 = 2;
 /// Strings, tables and other objects, which have a name but no dimensions.
 const OPAQUE_CLASS: u32 = 17;
 
@@ -31,8 +30,14 @@ pub(super) fn read(file: File, big_endian: bool, name: Option<&str>) -> Outcome<
         }
         offset = next;
     }
-    let (mut stream, _) = Stream::open(&file, offsets[choose(&names, name)?], big_endian)?;
-    let data = stream.variable()?;
+    let mut path = name.into_iter().flat_map(|name| name.split('.'));
+    let offset = offsets[choose(&names, path.next())?];
+    let (mut stream, _) = Stream::open(&file, offset, big_endian)?;
+    let mut header = stream.header()?;
+    for field in path {
+        header = stream.enter(&header, field)?;
+    }
+    let data = stream.variable(header)?;
     verify_rest(&mut stream.reader)?;
     Ok(data)
 }
@@ -174,12 +179,41 @@ impl<'a> Stream<'a> {
             OPAQUE_CLASS => Vec::new(),
             _ => self.indices()?,
         };
-        let name = self
-            .indices()?
-            .iter()
-            .map(|&c| char::from(c as u8))
-            .collect();
+        let name = to_name(&self.indices()?);
         Ok(Header { flags, shape, name })
+    }
+
+    /// The names of a struct's fields, which follow its header.
+    fn fields(&mut self, Header { flags, shape, name }: &Header) -> Outcome<Vec<String>> {
+        if flags & 0xff != STRUCT_CLASS {
+            refuse!("{name} is not a struct, so it has no fields");
+        }
+        if shape.iter().any(|&side| side != 1) {
+            return Err(Cause::not_numeric(name, "struct array"));
+        }
+        let length = self.indices()?.first().map_or(1, |&length| length.max(1));
+        Ok(self.indices()?.chunks(length).map(to_name).collect())
+    }
+
+    /// Moves on to the header of a struct's field.
+    fn enter(&mut self, parent: &Header, field: &str) -> Outcome<Header> {
+        let (fields, name) = (self.fields(parent)?, &parent.name);
+        let Some(index) = fields.iter().position(|known| known == field) else {
+            refuse!("{name} has no field {field}; it has {}", list(&fields));
+        };
+        for _ in 0..index {
+            let bytes = self.tag()?.bytes as u64;
+            io::copy(&mut (&mut self.reader).take(bytes), &mut io::sink())?;
+        }
+        let name = format!("{name}.{field}");
+        if self.tag()?.bytes == 0 {
+            refuse!("{name} is empty");
+        }
+        self.padding = 0;
+        Ok(Header {
+            name,
+            ..self.header()?
+        })
     }
 
     /// MATLAB stores a logical sparse matrix's values as bytes under a tag that says double.
@@ -194,9 +228,15 @@ impl<'a> Stream<'a> {
         Ok(values)
     }
 
-    fn variable(&mut self) -> Outcome<Data> {
+    fn variable(&mut self, header: Header) -> Outcome<Data> {
         const LOGICAL_FLAG: u32 = 0x200;
-        let Header { flags, shape, name } = self.header()?;
+        if header.flags & 0xff == STRUCT_CLASS {
+            return Err(Cause::is_struct(
+                &header.name,
+                &list(&self.fields(&header)?),
+            ));
+        }
+        let Header { flags, shape, name } = header;
         let complex = flags & COMPLEX_FLAG != 0;
         match (flags & 0xff, &shape[..]) {
             (SPARSE_CLASS, &[height, width]) => {
@@ -223,10 +263,15 @@ impl<'a> Stream<'a> {
                     values,
                 }))
             }
-            (1, _) => Err(not_numeric(&name, "cell")),
-            (2, _) => Err(not_numeric(&name, "struct")),
-            (4, _) => Err(not_numeric(&name, "char")),
-            _ => Err(not_numeric(&name, "object")),
+            (1, _) => Err(Cause::not_numeric(&name, "cell")),
+            (4, _) => Err(Cause::not_numeric(&name, "char")),
+            _ => Err(Cause::not_numeric(&name, "object")),
         }
     }
+}
+
+/// A name that may be padded with zeros.
+fn to_name(codes: &[usize]) -> String {
+    let codes = codes.iter().take_while(|&&code| code != 0);
+    codes.map(|&code| char::from(code as u8)).collect()
 }

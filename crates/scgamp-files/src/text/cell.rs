@@ -59,6 +59,11 @@ pub(super) fn split(line: &[u8], separator: u8) -> Vec<&[u8]> {
     cells
 }
 
+/// Whether a line has separators enough for `count` cells, of which the last may be empty.
+pub(super) fn has_cells(line: &[u8], separator: u8, count: usize) -> bool {
+    separator != BLANKS && memchr::memchr_iter(separator, line).count() + 1 >= count
+}
+
 /// A cell's value, and whether it is written as a complex number.
 pub(super) fn number(cell: &[u8], decimal_comma: bool) -> Option<(Complex64, bool)> {
     if decimal_comma && cell.contains(&b'.') {
@@ -103,6 +108,51 @@ fn complex(text: &[u8]) -> Option<Complex64> {
     };
     let second: f64 = fast_float2::parse(rest.trim_ascii()).ok()?;
     Some(Complex64::new(first, sign * second))
+}
+
+pub(super) fn is_number(cell: &[u8]) -> bool {
+    number(cell, false).or_else(|| number(cell, true)).is_some()
+}
+
+pub(super) fn is_digits(cell: &[u8]) -> bool {
+    !cell.is_empty() && cell.iter().all(u8::is_ascii_digit)
+}
+
+pub(super) fn is_integer(cell: &[u8]) -> bool {
+    is_digits(cell.strip_prefix(b"-").unwrap_or(cell))
+}
+
+/// Whether a cell stands where a number should, even if it is mistyped or missing.
+pub(super) fn is_value(cell: &[u8]) -> bool {
+    let first = (String::from_utf8_lossy(cell).chars()).find(|c| c.is_alphanumeric());
+    let letters = cell
+        .iter()
+        .filter(|byte| byte.is_ascii_alphabetic())
+        .count();
+    let numeral = first.is_some_and(|c| c.is_ascii_digit()) && letters <= 3 && !is_date(cell);
+    numeral || is_missing(cell) || is_number(cell)
+}
+
+/// Whether a cell starts as `2024-01`, `31.01.24`, `1/31/2024`, `31 Jan 2024` or `12:30` does.
+fn is_date(cell: &[u8]) -> bool {
+    let mut parts = cell.split(|byte| b"-/. ".contains(byte));
+    match [parts.next(), parts.next(), parts.next()] {
+        [Some([_, b':', _, _, ..] | [_, _, b':', _, _, ..]), ..] => true,
+        [Some([b'1' | b'2', _, _, _]), Some([b'0' | b'1', _]), None] => cell[4] == b'-',
+        [
+            Some(first @ ([_] | [_, _] | [_, _, _, _])),
+            Some(month),
+            Some([b'0'..=b'9', _, ..]),
+        ] => {
+            is_digits(first)
+                && match month {
+                    [_] | [_, _] => is_digits(month),
+                    [_, _, _] => month.iter().all(u8::is_ascii_alphabetic),
+                    _ => false,
+                }
+        }
+        _ => false,
+    }
 }
 
 /// A cell as it appears in messages.

@@ -1,49 +1,28 @@
 //! Works out from the top of a table where its numbers are and how they are written.
 
-use std::collections::HashSet;
-
-use super::cell::{BLANKS, has_content, is_missing, number, show, split};
+use super::cell::{has_cells, has_content, is_digits, is_integer, is_number, is_value, show};
 use super::lines::{HEAD_LINES, Text};
+use super::rows::{COUNTING_RUN, Row, Table, counts_from};
+use super::{columns, separator};
 use crate::error::{Outcome, refuse};
 
 /// About how much of the file is examined.
 const SAMPLE_BYTES: usize = 1 << 16;
-/// From this many on, cells that count 0, 1, 2, … are unlikely to be data.
-pub(super) const COUNTING_RUN: usize = 8;
-/// Headers that mark a column of row numbers.
-const INDEX_NAMES: [&str; 12] = [
-    "index",
-    "idx",
-    "id",
-    "row",
-    "rows",
-    "i",
-    "no",
-    "no.",
-    "#",
-    "unnamed: 0",
-    "sample",
-    "rownames",
-];
 
 pub(super) struct Layout {
     /// The number of the first line of values.
     pub first_line: usize,
     pub separator: u8,
     pub decimal_comma: bool,
-    /// How many cells at the start of each line name the row.
-    pub labels: usize,
-    /// How many values follow them.
+    /// How many cells a line has.
     pub width: usize,
-}
-
-struct Row<'a> {
-    line: usize,
-    cells: Vec<&'a [u8]>,
+    /// Those of them that are read, in the order of the result.
+    pub columns: Vec<usize>,
 }
 
 impl Layout {
-    pub fn of(text: &Text) -> Outcome<Self> {
+    /// `wanted` is the user's list of columns.
+    pub fn of(text: &Text, wanted: Option<&str>) -> Outcome<Self> {
         let (mut count, mut bytes) = (0, 0);
         let sample: Vec<_> = (text.head().filter(|(_, line)| has_content(line)))
             .take_while(|(_, line)| {
@@ -51,90 +30,60 @@ impl Layout {
                 count <= HEAD_LINES || bytes <= SAMPLE_BYTES
             })
             .collect();
-        let rows_by = |separator| -> Vec<Row> {
-            let row = |&(line, text)| Row {
-                line,
-                cells: split(text, separator),
-            };
-            sample.iter().map(row).collect()
-        };
-        let mut separator = choose_separator(&sample);
-        let mut rows = rows_by(separator);
-        if separator == b',' && is_one_column_with_commas(&rows)? {
-            separator = b';';
-            rows = rows_by(separator);
-        }
-        let mut labels = count_labels(&rows);
-        let Some(mut start) = rows.iter().position(|row| row.is_data(labels)) else {
+        let separator = separator::choose(&sample)?;
+        let table = Table::of(&sample, separator);
+        let (labels, Some(mut start)) = (table.labels(), table.start) else {
             match sample.last() {
                 Some((line, text)) => refuse!("found no numbers; line {line} is {}", show(text)),
                 None => refuse!("the file holds no numbers"),
             }
         };
         // In a narrow table, little else in its line tells a damaged first value from a header.
-        if let Some(((line, text), title)) = sample.iter().zip(&rows).take(start).next_back() {
-            let is_damaged = match rows[start].cells.len() {
-                1 => holds_value(text),
-                width => {
-                    title.cells.len() == width
-                        && title.cells.iter().skip(labels).any(|cell| is_decimal(cell))
-                }
-            };
-            if is_damaged {
-                refuse!(
-                    "line {line}: {} has a value that is missing or no number; correct it, or start the line with # if it is a header",
-                    show(text)
-                );
+        let is_damaged = |title: &&Row| match table.rows[start].cells.len() {
+            1 => holds_value(title.text),
+            width => {
+                title.cells.len() == width
+                    && title.cells.iter().skip(labels).any(|cell| is_decimal(cell))
             }
+        };
+        if let Some(title) = table.title().filter(is_damaged) {
+            refuse!(
+                "line {}: {} has a value that is missing or no number; correct it, or start the line with # if it is a header",
+                title.line,
+                show(title.text)
+            );
         }
-        if is_numbered_header(&rows[start..], labels)? {
+        if !table.has_header() && is_numbered_header(&table.rows[start..], labels)? {
             start += 1;
         }
-        let (titles, rows) = rows.split_at(start);
+        let (titles, rows) = table.rows.split_at(start);
         // pandas writes a missing value in a single column as "".
         if let Some(blank) = titles.last().filter(|row| row.cells.is_empty()) {
             refuse!("line {}: the value is missing", blank.line);
         }
-        let cells = rows[0].cells.len();
-        if labels == 0 && cells > 1 && has_index(titles.last(), rows)? {
-            labels = 1;
+        // The first row may end in empty cells that the header names and other rows fill.
+        let named = titles.last().map_or(0, |header| header.cells.len());
+        let is_filled = wanted.is_some() || rows.iter().any(|row| row.cells.len() == named);
+        let mut width = rows[0].cells.len();
+        if is_filled && has_cells(rows[0].text, separator, named) {
+            width = width.max(named);
         }
+        let columns = match wanted {
+            Some(wanted) => columns::picked(wanted, titles, width)?,
+            None => columns::of_values(titles.last(), rows, width)?,
+        };
         Ok(Self {
             first_line: rows[0].line,
             separator,
-            decimal_comma: uses_decimal_comma(rows, labels)?,
-            labels,
-            width: cells.saturating_sub(labels),
+            decimal_comma: uses_decimal_comma(rows, &columns)?,
+            width,
+            columns,
         })
     }
 }
 
-fn is_number(cell: &[u8]) -> bool {
-    number(cell, false).or_else(|| number(cell, true)).is_some()
-}
-
 fn is_decimal(cell: &[u8]) -> bool {
     cell.contains(&b'.') && is_number(cell)
-}
-
-fn is_digits(cell: &[u8]) -> bool {
-    !cell.is_empty() && cell.iter().all(u8::is_ascii_digit)
-}
-
-fn is_integer(cell: &[u8]) -> bool {
-    is_digits(cell.strip_prefix(b"-").unwrap_or(cell))
-}
-
-/// Whether a cell stands where a number should, even if it is mistyped or missing.
-fn is_value(cell: &[u8]) -> bool {
-    let is_date = matches!(cell, [_, _, _, _, b'-' | b'/', _, _, b'-' | b'/', ..]);
-    let first = cell.iter().find(|byte| byte.is_ascii_alphanumeric());
-    let letters = cell
-        .iter()
-        .filter(|byte| byte.is_ascii_alphabetic())
-        .count();
-    let numeral = first.is_some_and(u8::is_ascii_digit) && letters <= 3 && !is_date;
-    numeral || is_missing(cell) || is_number(cell)
 }
 
 /// Whether a line is a number with a word or a sign before it, or one in another script's digits.
@@ -146,84 +95,6 @@ fn holds_value(line: &[u8]) -> bool {
         .collect();
     let is_foreign = text.chars().any(char::is_numeric) && !text.chars().any(char::is_alphabetic);
     is_foreign || words.len() <= 2 && words.iter().any(|word| is_decimal(word.as_bytes()))
-}
-
-/// Whether cells count up from `first`.
-fn counts_from<'a>(first: usize, cells: impl IntoIterator<Item = &'a &'a [u8]>) -> bool {
-    (cells.into_iter().zip(first..))
-        .all(|(cell, expected)| *cell == expected.to_string().as_bytes())
-}
-
-impl Row<'_> {
-    /// A damaged row of values must be reported, not skipped as a title.
-    fn is_data(&self, labels: usize) -> bool {
-        let cells = self.cells.get(labels..).unwrap_or_default();
-        let values = cells.iter().filter(|cell| is_value(cell)).count();
-        cells.first().is_some_and(|cell| is_value(cell)) || 2 * values > cells.len()
-    }
-}
-
-/// The separator that leaves the fewest cells unread in the last lines, which are past any title.
-fn choose_separator(sample: &[(usize, &[u8])]) -> u8 {
-    let last = &sample[sample.len() - sample.len().div_ceil(2).min(4)..];
-    let cost = |&separator: &u8| {
-        let (mut barren, mut unread) = (0, 0);
-        for (_, line) in last {
-            let cells = split(line, separator);
-            barren += usize::from(!cells.iter().any(|cell| is_number(cell)));
-            // A row's name is no fault, but a number joined to other things is.
-            let filled = cells.iter().filter(|cell| !cell.is_empty());
-            unread += filled
-                .filter(|cell| is_value(cell) && !is_number(cell))
-                .count();
-        }
-        let absent = !last.iter().any(|(_, line)| line.contains(&separator));
-        (barren, unread, absent)
-    };
-    [b',', b';', b'\t', b'|', BLANKS]
-        .into_iter()
-        .min_by_key(cost)
-        .unwrap_or(b',')
-}
-
-/// Lines such as `3,14` are either two integers or one number with a decimal comma.
-fn is_one_column_with_commas(rows: &[Row]) -> Outcome<bool> {
-    let start = rows.iter().position(|row| row.is_data(0));
-    let (titles, rows) = rows.split_at(start.unwrap_or(0));
-    let fits = |row: &Row| match row.cells[..] {
-        [whole] => is_integer(whole),
-        [whole, fraction] => is_integer(whole) && is_number(&[whole, b".", fraction].concat()),
-        _ => false,
-    };
-    let pairs = || rows.iter().filter(|row| row.cells.len() == 2);
-    let two_names = titles.last().is_some_and(|header| header.cells.len() == 2);
-    let (Some(first), false, true) = (pairs().next(), two_names, rows.iter().all(fits)) else {
-        return Ok(false);
-    };
-    // Nobody writes an integer as -0 or 05.
-    if pairs().any(|row| matches!(row.cells[..], [b"-0", _] | [_, [b'0', b'0'..=b'9', ..]])) {
-        return Ok(true);
-    }
-    refuse!(
-        "line {}: {} could be two values or one with a decimal comma; \
-         use decimal points, or add a header that names both columns",
-        first.line,
-        show(&first.cells.join(&b','))
-    )
-}
-
-/// How many leading columns are empty, or hold a different name in every row.
-fn count_labels(rows: &[Row]) -> usize {
-    let body = &rows[rows.len() / 2..];
-    let is_label = |&column: &usize| {
-        let mut seen = HashSet::new();
-        let labelled = |row: &Row| row.cells.len() > column + 1 && !is_value(row.cells[column]);
-        !body.is_empty()
-            && body.iter().all(labelled)
-            && (body.iter().map(|row| row.cells[column]))
-                .all(|cell| cell.is_empty() || seen.insert(cell))
-    };
-    (0..).take_while(is_label).count()
 }
 
 /// Whether the first row is the header `0,1,2,…` that pandas gives to unnamed columns.
@@ -248,6 +119,10 @@ fn is_numbered_header(rows: &[Row], labels: usize) -> Outcome<bool> {
     if !counts_from(0, names) {
         return Ok(false);
     }
+    let is_boolean = |cell: &&[u8]| matches!(*cell, b"True" | b"False");
+    if second.cells.len() == first.cells.len() && second.cells.iter().any(is_boolean) {
+        return Ok(true);
+    }
     // pandas writes every float with a point or an exponent.
     let mut below = rest.iter().flat_map(|row| row.cells.iter().skip(labels));
     match (below.any(|cell| is_integer(cell)), names.len()) {
@@ -262,35 +137,10 @@ fn is_numbered_header(rows: &[Row], labels: usize) -> Outcome<bool> {
     }
 }
 
-/// Whether the first column, which holds numbers, only numbers the rows.
-fn has_index(header: Option<&Row>, rows: &[Row]) -> Outcome<bool> {
-    let column = || rows.iter().filter_map(|row| row.cells.first());
-    let counts = counts_from(0, column()) || counts_from(1, column());
-    let names = header.map_or(&[][..], |header| &header.cells);
-    let marked = match (names.first(), rows[0].cells.len().checked_sub(names.len())) {
-        (Some([]), Some(0)) => true,
-        (Some(name), Some(0)) => {
-            let known = |known: &&str| name.eq_ignore_ascii_case(known.as_bytes());
-            INDEX_NAMES.iter().any(known) && column().all(|cell| is_digits(cell))
-        }
-        // R's write.table gives the row names no header.
-        (Some(_), Some(1)) => counts,
-        _ => false,
-    };
-    if !marked && counts && rows.len() >= COUNTING_RUN {
-        refuse!(
-            "line {}: column 1 counts the rows, so it could be an index or values; \
-             remove it, head it \"index\", or write its values with a decimal point",
-            rows[0].line
-        );
-    }
-    Ok(marked)
-}
-
-fn uses_decimal_comma(rows: &[Row], labels: usize) -> Outcome<bool> {
-    let cells = rows
-        .iter()
-        .flat_map(|row| row.cells.iter().skip(labels).map(|&cell| (row.line, cell)));
+fn uses_decimal_comma(rows: &[Row], columns: &[usize]) -> Outcome<bool> {
+    let cells = rows.iter().flat_map(|row| {
+        (columns.iter()).filter_map(|&column| Some((row.line, *row.cells.get(column)?)))
+    });
     let mut with_comma = cells
         .filter(|(_, cell)| cell.contains(&b',') && is_number(cell))
         .peekable();

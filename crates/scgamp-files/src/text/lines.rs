@@ -1,29 +1,29 @@
 //! Reads text in blocks and parses their lines in parallel, so that a file is never held whole.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use rayon::prelude::*;
 
 use crate::error::{Outcome, refuse};
+use crate::limits::checked_count;
 
 const BLOCK_BYTES: u64 = 1 << 23;
 const PIECE_BYTES: usize = 1 << 17;
 /// The first block has at least this many lines, however long they are.
 pub(super) const HEAD_LINES: usize = 16;
 
-pub(super) struct Text {
-    reader: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
+pub(super) struct Text<'a> {
+    reader: BufReader<DecodeReaderBytes<&'a mut dyn Read, Vec<u8>>>,
     block: Vec<u8>,
 }
 
-impl Text {
-    pub fn open(file: File) -> Outcome<Self> {
+impl<'a> Text<'a> {
+    pub fn open(reader: &'a mut dyn Read) -> Outcome<Self> {
         let decoder = DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)
-            .build(file);
+            .build(reader);
         let mut text = Self {
             reader: BufReader::new(decoder),
             block: Vec::new(),
@@ -46,7 +46,12 @@ impl Text {
             .take(BLOCK_BYTES)
             .read_to_end(&mut self.block)?;
         for _ in 0..lines {
-            self.reader.read_until(b'\n', &mut self.block)?;
+            // A line may be endless, and a list of its cells takes up to 16 times its bytes.
+            while (self.reader.by_ref().take(BLOCK_BYTES)).read_until(b'\n', &mut self.block)? > 0
+                && !self.block.ends_with(b"\n")
+            {
+                checked_count(&[self.block.len()], 16)?;
+            }
         }
         Ok(())
     }

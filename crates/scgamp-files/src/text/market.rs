@@ -1,7 +1,5 @@
 //! Matrix Market files, in coordinate and array form.
 
-use std::fs::File;
-
 use super::cell::{has_content, number, show};
 use super::lines::Text;
 use crate::binary::check_claim;
@@ -35,8 +33,17 @@ struct Entries {
     numbers: Vec<f64>,
 }
 
-pub(crate) fn read(file: File, size: u64) -> Outcome<Data> {
-    let text = Text::open(file)?;
+/// Whether a banner is among the comments at the top.
+pub(super) fn has_banner(text: &Text) -> bool {
+    let mut comments = text.head().take_while(|(_, line)| !has_content(line));
+    comments.any(|(_, line)| {
+        words(line)
+            .next()
+            .is_some_and(|word| word.to_ascii_lowercase().ends_with(b"%matrixmarket"))
+    })
+}
+
+pub(super) fn read(text: Text, size: u64) -> Outcome<Data> {
     let header = Header::of(&text)?;
     let Header {
         shape,

@@ -1,10 +1,8 @@
 //! CSV, TSV and whitespace-separated tables.
 
-use std::fs::File;
-
 use num_complex::Complex64;
 
-use super::cell::{BLANKS, has_content, is_missing, number, show, split};
+use super::cell::{BLANKS, has_cells, has_content, is_missing, number, show, split};
 use super::layout::Layout;
 use super::lines::Text;
 use crate::error::Outcome;
@@ -40,15 +38,16 @@ impl Numbers {
     }
 }
 
-pub(crate) fn read(file: File) -> Outcome<Array> {
-    let text = Text::open(file)?;
-    let layout = Layout::of(&text)?;
+pub(super) fn read(text: Text, columns: Option<&str>) -> Outcome<Array> {
+    let layout = Layout::of(&text, columns)?;
+    let is_plain = !layout.decimal_comma
+        && (layout.columns.iter().copied()).eq(layout.columns[0]..layout.width);
     let mut all = Numbers::default();
     text.parse(
         layout.first_line,
         |numbers: &mut Numbers, line| {
             let before = numbers.real.len();
-            if layout.read_plain_row(line, &mut numbers.real).is_some() {
+            if is_plain && layout.read_plain_row(line, &mut numbers.real).is_some() {
                 return Ok(());
             }
             numbers.real.truncate(before);
@@ -61,8 +60,8 @@ pub(crate) fn read(file: File) -> Outcome<Array> {
             Ok(())
         },
     )?;
-    let shape = match layout.width {
-        0 | 1 => vec![all.real.len()],
+    let shape = match layout.columns.len() {
+        1 => vec![all.real.len()],
         width => vec![all.real.len() / width, width],
     };
     let (order, values) = (Order::RowMajor, all.into_values());
@@ -76,12 +75,9 @@ pub(crate) fn read(file: File) -> Outcome<Array> {
 impl Layout {
     /// The fast path: reads a line of bare, finite numbers in one pass, and gives up on any other.
     fn read_plain_row(&self, mut line: &[u8], out: &mut Vec<f64>) -> Option<()> {
-        if self.decimal_comma || self.width == 0 {
-            return None;
-        }
         let is_blank = |byte: u8| byte == b' ' || (byte == b'\t' && self.separator != b'\t');
-        let cells = self.labels + self.width;
-        for column in 0..cells {
+        let first = self.columns[0];
+        for column in 0..self.width {
             let start = line.iter().position(|&byte| !is_blank(byte))?;
             let (value, length) = fast_float2::parse_partial::<f64, _>(&line[start..]).ok()?;
             line = match line[start + length..] {
@@ -91,7 +87,7 @@ impl Layout {
                 [b'\t', ref rest @ ..] if self.separator == BLANKS => rest,
                 _ => return None,
             };
-            if column >= self.labels {
+            if column >= first {
                 out.push(value);
             }
         }
@@ -104,19 +100,30 @@ impl Layout {
             return Ok(());
         }
         let cells = split(line, self.separator);
-        let (labels, values) = cells.split_at(self.labels.min(cells.len()));
         let is_summary = |label: &&&[u8]| {
             SUMMARIES
                 .iter()
                 .any(|name| label.eq_ignore_ascii_case(name.as_bytes()))
         };
-        if let Some(label) = labels.iter().find(is_summary) {
+        if let Some(label) = cells.iter().take(self.columns[0].max(1)).find(is_summary) {
             return Err(format!(
                 ": remove the row {}, which sums up the others",
                 show(label)
             ));
         }
-        for (column, &cell) in (self.labels + 1..).zip(values) {
+        let found = cells.len();
+        if found == 0 {
+            return Err(": the value is missing".into());
+        }
+        if found > self.width || found < self.width && !has_cells(line, self.separator, self.width)
+        {
+            return Err(format!(
+                ": the number of values is {found}, but {} on line {}",
+                self.width, self.first_line
+            ));
+        }
+        for &column in &self.columns {
+            let cell = cells.get(column).copied().unwrap_or_default();
             let fault = match number(cell, self.decimal_comma) {
                 Some((value, complex)) if value.is_finite() => {
                     out.extend(&[value.re], &[value.im][..usize::from(complex)]);
@@ -127,17 +134,13 @@ impl Layout {
                 None if number(cell, !self.decimal_comma).is_some() => {
                     "has another decimal mark than other values; use points throughout"
                 }
+                None if self.columns.len() > 1 => {
+                    "is not a number; to leave a column out, pick the others, as in table.csv:a,c-f"
+                }
                 None => "is not a number",
             };
-            return Err(format!(", column {column}: {} {fault}", show(cell)));
+            return Err(format!(", column {}: {} {fault}", column + 1, show(cell)));
         }
-        match values.len() {
-            0 => Err(": the value is missing".into()),
-            found if found == self.width => Ok(()),
-            found => Err(format!(
-                ": the number of values is {found}, but {} on line {}",
-                self.width, self.first_line
-            )),
-        }
+        Ok(())
     }
 }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use super::layout::COUNTING_RUN;
+use super::rows::COUNTING_RUN;
 use crate::error::Outcome;
-use crate::{Array, Order, Values, Writer};
+use crate::{Array, Order, Values};
 
 /// How values are spelled.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ enum Style {
     Market,
 }
 
-pub(crate) fn table(out: &mut Writer, separator: char, array: &Array) -> Outcome<()> {
+pub(crate) fn table(out: &mut dyn Write, separator: char, array: &Array) -> Outcome<()> {
     let (_, columns) = array.as_table()?;
     // Bare integers must not look like a decimal comma, an index or numbered columns.
     let bound = match columns {
@@ -51,7 +51,7 @@ pub(crate) fn table(out: &mut Writer, separator: char, array: &Array) -> Outcome
     )?)
 }
 
-pub(crate) fn market(out: &mut Writer, array: &Array) -> Outcome<()> {
+pub(crate) fn market(out: &mut dyn Write, array: &Array) -> Outcome<()> {
     let (rows, columns) = array.as_table()?;
     let field = if array.values.is_complex() {
         "complex"
@@ -74,7 +74,7 @@ pub(crate) fn market(out: &mut Writer, array: &Array) -> Outcome<()> {
 
 /// Formats batches of values in parallel. `end(k)` is the byte after the k-th, from 1.
 fn write_all(
-    out: &mut Writer,
+    out: &mut dyn Write,
     values: &Values,
     mut indices: impl Iterator<Item = usize>,
     style: Style,

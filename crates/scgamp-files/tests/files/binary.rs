@@ -36,7 +36,36 @@ fn complex_values_are_interleaved() {
     for file in MAT_FILES {
         assert_holds(&format!("{file}:Z"), &z);
         assert_holds(&format!("{file}:SZ"), &z);
+        assert_holds(&format!("{file}:Problem.aux.Z"), &z);
     }
+    assert_holds("plain.h5:Z", &z);
+}
+
+#[test]
+fn a_field_of_a_struct_is_an_array() {
+    for file in MAT_FILES {
+        let field = |name| read(&fixture(&format!("{file}:{name}")));
+        assert_eq!(field("Problem.A").unwrap(), field("S").unwrap());
+        assert_refused(field("Problem"), "as :Problem.FIELD");
+        assert_refused(field("Problem.B"), "B; ");
+    }
+    assert_refused(read(&fixture("v7.mat:Problem.title")), "MATLAB char");
+    assert_refused(read(&fixture("v7.mat:A.x")), "not a struct");
+}
+
+#[test]
+fn hdf5_is_transposed_only_where_matlab_or_octave_wrote_it() {
+    for name in ["run/A", "/run/again/A", "half", "big", "octave/value"] {
+        assert_holds(&format!("plain.h5:{name}"), &A);
+    }
+    assert_holds("plain.h5:mask", &A.map(|value| value.min(1.0)));
+    for (file, renamed) in [("plain.h5", "a.mat:run/A"), ("v73.mat", "a.h5:A")] {
+        let array = read_bytes(renamed, std::fs::read(fixture(file)).unwrap());
+        assert_eq!(contents(array.unwrap()), (vec![2, 3], A.to_vec()));
+    }
+    assert_refused(read(&fixture("plain.h5")), "run/A");
+    assert_refused(read(&fixture("plain.h5:run")), "run is a group");
+    assert_refused(read(&fixture("plain.h5:note")), "not numeric");
 }
 
 #[test]
@@ -83,6 +112,42 @@ fn pictures_are_grey_levels() {
 }
 
 #[test]
+fn a_picture_is_the_same_however_it_is_stored() {
+    let grey = A.map(|value| value / 5.0);
+    let turned = (2..=8).map(|code| format!("turned{code}"));
+    let others = ["filled", "inverted", "tiled", "twelve", "thumbnail"];
+    for name in turned.chain(others.map(String::from)) {
+        assert_holds(&format!("{name}.tiff"), &grey);
+    }
+    assert_holds("turned.png", &grey);
+    // Each level is an 8 × 8 block, which JPEG keeps exactly.
+    let blocks: Vec<f64> = (0..16 * 24)
+        .map(|k| grey[k / 192 * 3 + k % 24 / 8])
+        .collect();
+    for name in ["turned.jpg", "progressive.jpg"] {
+        let array = read_array(&fixture(name)).unwrap();
+        assert_eq!(contents(array), (vec![16, 24], blocks.clone()), "{name}");
+    }
+}
+
+#[test]
+fn a_stack_has_a_frame_in_each_row() {
+    for name in ["stack.tiff", "imagej.tiff"] {
+        let array = read_array(&fixture(name)).unwrap();
+        let frames = [A, A.map(|value| 2.0 * value)].concat();
+        assert_eq!(contents(array), (vec![2, 6], frames), "{name}");
+    }
+}
+
+#[test]
+fn numpy_files_of_python_2_are_read() {
+    let header = "{'descr': '|u1', 'fortran_order': False, 'shape': (1L, 2L), }\n";
+    let start = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..]].concat();
+    let array = read_bytes("a.npy", [&start, header.as_bytes(), b"LM"].concat());
+    assert_eq!(contents(array.unwrap()), (vec![1, 2], vec![76.0, 77.0]));
+}
+
+#[test]
 fn errors_name_the_cause() {
     for (name, cause) in [
         ("dtypes.npz", "several arrays (i1, u1"),
@@ -95,6 +160,12 @@ fn errors_name_the_cause() {
         ("v7.mat:options", "MATLAB struct"),
         ("v73.mat:options", "MATLAB struct"),
         ("transparent.png", "transparent"),
+        ("animated.png", "animated"),
+        (
+            "uneven.tiff",
+            "frame 2 (2 × 3) differs from the first (1 × 2)",
+        ),
+        ("unlisted.tiff", "only its first frame"),
         ("", "folder"),
     ] {
         assert_refused(read(&fixture(name)), cause);
@@ -132,6 +203,12 @@ fn damaged_files_never_panic() {
         "v73.mat:A",
         "l.png",
         "float.tiff",
+        "tiled.tiff",
+        "imagej.tiff",
+        "turned.jpg",
+        "progressive.jpg",
+        "v7.mat:Problem.A",
+        "plain.h5:run/A",
     ] {
         let whole = std::fs::read(fixture(name.split(':').next().unwrap())).unwrap();
         let expected = read_bytes(name, &whole).unwrap();

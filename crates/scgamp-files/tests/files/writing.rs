@@ -27,7 +27,9 @@ fn arrays_come_back_exactly() {
     let stored = ["f32_fortran.npy", "dtypes.npz:c8", "v7.mat:Z"];
     arrays.extend(stored.map(|name| read_array(&fixture(name)).unwrap()));
     for array in arrays {
-        for extension in ["npy", "NPZ", "mat", "csv", "tsv", "txt", "mtx"] {
+        for extension in [
+            "npy", "NPZ", "mat", "csv", "tsv", "txt", "mtx", "csv.gz", "mtx.GZ",
+        ] {
             let path = folder.path().join("x").with_extension(extension);
             write_array(&path, &array).unwrap();
             let read = read_array(&path).unwrap();
@@ -82,10 +84,14 @@ fn a_failure_leaves_every_output_as_it_was() {
 fn outputs_are_checked_without_a_trace() {
     let folder = tempfile::tempdir().unwrap();
     check_array_output(&folder.path().join("x.npy")).unwrap();
-    assert_refused(
-        check_array_output(&folder.path().join("x.jpg")),
-        "unknown extension",
-    );
+    for (name, cause) in [
+        ("x.gif", "unknown extension"),
+        ("x.jpg", "not written"),
+        ("x.h5", "not written"),
+        ("x.npy.gz", "only text"),
+    ] {
+        assert_refused(check_array_output(&folder.path().join(name)), cause);
+    }
     assert_refused(
         check_output(&folder.path().join("no/x.npy")),
         "does not exist",
@@ -127,4 +133,29 @@ fn links_pipes_and_permissions_survive() {
         assert_eq!(reader.join().unwrap(), b"new");
     });
     assert!(fs::metadata(&pipe).unwrap().file_type().is_fifo());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_no_file_stays_a_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second, file] = ["first", "second", "file"].map(|name| folder.path().join(name));
+    std::os::unix::fs::symlink("second", &first).unwrap();
+    std::os::unix::fs::symlink("file", &second).unwrap();
+    write_atomic(&first, |out| out.write_all(b"new")).unwrap();
+    assert!(first.is_symlink() && second.is_symlink());
+    assert_eq!(fs::read(file).unwrap(), b"new");
+}
+
+/// So no signal, whether it can be caught or not, leaves a file behind.
+#[cfg(target_os = "linux")]
+#[test]
+fn an_unfinished_output_has_no_name() {
+    let folder = tempfile::tempdir().unwrap();
+    write_atomic(&folder.path().join("x"), |out| {
+        out.write_all(&[0; 1 << 20])?;
+        assert_eq!(fs::read_dir(&folder)?.count(), 0);
+        Ok(())
+    })
+    .unwrap();
 }
