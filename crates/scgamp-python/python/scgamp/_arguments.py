@@ -100,10 +100,27 @@ def load(value: object) -> Any:
     return csr_array(*data)
 
 
+def _from_pandas(name: str, table: Any) -> NDArray[Any]:
+    """A frame or a column. NumPy alone makes objects of nullable values, and of booleans beside numbers."""
+    missing = np.asarray(table.isna())
+    if missing.any():
+        first = np.unravel_index(missing.argmax(), missing.shape)
+        place = ", ".join(
+            f"{axis} {index + 1}" for axis, index in zip(("row", "column"), first, strict=False)
+        )
+        raise ValueError(f"{name}: the value in {place} (counting from 1) is missing")
+    array = np.asarray(table)
+    if array.dtype != object:
+        return array
+    if array.ndim == 1:
+        return np.array(array.tolist())
+    return np.array([numeric(f"column {key!r} of {name}", column) for key, column in table.items()]).T
+
+
 def numeric(name: str, value: object) -> NDArray[Any]:
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked values; remove or fill them")
-    array = np.asarray(value)
+    array = _from_pandas(name, value) if hasattr(value, "isna") else np.asarray(value)
     if array.dtype.kind not in "biufc":
         raise TypeError(f"{name} must hold numbers, not {array.dtype} values")
     return array
