@@ -82,7 +82,9 @@ impl Case {
             .into_par_iter()
             .map(trace)
             .collect::<Result<_, _>>()?;
-        let at = |trace: &[Vec<f64>], t: usize, block: usize| trace[t.min(trace.len() - 1)][block];
+        let at = |trace: &scgamp::ndarray::Array2<f64>, t: usize, block: usize| {
+            trace[[t.min(trace.nrows() - 1), block]]
+        };
         let mut bounds = Vec::new();
         for t in 1..=ITERATIONS {
             for (block, size) in layout.columns().sizes().enumerate() {

@@ -21,10 +21,7 @@ fn a_prediction_starts_at_the_variance_and_ends_at_its_mse() {
     for point in &prediction.points {
         assert_eq!((point.trace[0], point.mmse), (theory.variance(), 0.0));
         assert!((point.trace[point.trace.len() - 1] - point.mse).abs() < 1e-12);
-        assert_eq!(
-            (point.block_trace.len(), point.block_trace[1].len()),
-            (point.trace.len(), 40)
-        );
+        assert_eq!(point.block_trace.dim(), (point.trace.len(), 40));
     }
     assert!(prediction.points[0].mse > 0.5 && prediction.points[1].mse == 0.0);
     assert!(
@@ -45,7 +42,7 @@ fn what_is_infinite_or_missing_is_null() {
     );
     assert!(prediction["points"][0]["mutual_information"].is_null());
     assert!((prediction["points"][0]["mse"].as_f64().unwrap() - 0.75).abs() < 1e-8);
-    let curve = json!(scgamp::potential(&exact, 1.5, Some(vec![0.0, 1.0]), 0.0).unwrap());
+    let curve = json!(scgamp::potential(&exact, 1.5, Some((&[0.0, 1.0]).into()), 0.0).unwrap());
     assert_eq!(
         (
             &curve["u"],

@@ -7,8 +7,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
 /// Development tasks.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]

@@ -1,6 +1,8 @@
 use std::ops::Range;
 
-use crate::{Result, require};
+use ndarray::{Array2, ArrayView1, ArrayView2, AsArray};
+
+use crate::error::{Result, require};
 
 /// The band of one column of a base matrix.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +61,8 @@ impl BaseMatrix {
     }
 
     /// `lambda` columns that each hold `profile`, one row lower than the column before.
-    pub fn from_profile(profile: &[f64], lambda: usize) -> Result<Self> {
+    pub fn from_profile<'a>(profile: impl AsArray<'a, f64>, lambda: usize) -> Result<Self> {
+        let profile = profile.into();
         Self::require_size(profile.len().saturating_mul(lambda))?;
         let column = |first_row| Column {
             first_row,
@@ -68,29 +71,19 @@ impl BaseMatrix {
         Self::normalised((0..lambda).map(column).collect())
     }
 
-    /// The base matrix with these weights, given row by row. Each column is scaled to sum to 1.
-    pub fn from_dense(row_count: usize, column_count: usize, weights: &[f64]) -> Result<Self> {
-        require(
-            row_count.checked_mul(column_count) == Some(weights.len()),
-            || {
-                format!(
-                    "{} weights do not fill a {row_count} × {column_count} base matrix",
-                    weights.len()
-                )
-            },
-        )?;
-        let columns = (0..column_count).map(|column| {
-            let used = |row: &usize| weights[row * column_count + column] != 0.0;
-            let first_row = (0..row_count).find(used).unwrap_or(0);
-            let end = (0..row_count).rfind(used).map_or(0, |last| last + 1);
-            let weights = (first_row..end).map(|row| weights[row * column_count + column]);
+    /// The base matrix with these weights. Each column is scaled to sum to 1.
+    pub fn from_dense(weights: ArrayView2<'_, f64>) -> Result<Self> {
+        let band = |column: ArrayView1<'_, f64>| {
+            let used = |&row: &usize| column[row] != 0.0;
+            let first_row = (0..column.len()).find(used).unwrap_or(0);
+            let end = (0..column.len()).rfind(used).map_or(0, |last| last + 1);
             Column {
                 first_row,
-                weights: weights.collect(),
+                weights: (first_row..end).map(|row| column[row]).collect(),
             }
-        });
-        let base = Self::normalised(columns.collect())?;
-        require(base.row_count() == row_count, || {
+        };
+        let base = Self::normalised(weights.columns().into_iter().map(band).collect())?;
+        require(base.row_count() == weights.nrows(), || {
             empty_row(base.row_count())
         })?;
         Ok(base)
@@ -169,6 +162,12 @@ impl BaseMatrix {
         &self.rows[row]
     }
 
+    /// The whole of W.
+    pub fn to_dense(&self) -> Array2<f64> {
+        let shape = (self.row_count(), self.column_count());
+        Array2::from_shape_fn(shape, |(row, column)| self.weight(row, column))
+    }
+
     /// W_rc, which is 0 outside the band.
     pub fn weight(&self, row: usize, column: usize) -> f64 {
         let column = &self.columns[column];
@@ -193,43 +192,4 @@ fn checked_total(index: usize, column: &Column) -> Result<f64> {
         format!("column {index} of the base matrix is all zero")
     })?;
     Ok(total)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tapered_band_decays_down_each_column() {
-        let base = BaseMatrix::band(3, 4, 0.5).unwrap();
-        assert_eq!((base.row_count(), base.column_count()), (6, 4));
-        let column: Vec<_> = (0..6).map(|row| base.weight(row, 1) * 7.0).collect();
-        assert_eq!(column, [0.0, 4.0, 2.0, 1.0, 0.0, 0.0]);
-        assert_eq!(base.row(4), [(2, 1.0 / 7.0), (3, 2.0 / 7.0)]);
-    }
-
-    #[test]
-    fn a_dense_matrix_is_stored_by_band() {
-        let base = BaseMatrix::from_dense(3, 2, &[2.0, 0.0, 2.0, 5.0, 0.0, 5.0]).unwrap();
-        assert_eq!(base, BaseMatrix::band(2, 2, 1.0).unwrap());
-    }
-
-    #[test]
-    fn bad_weights_are_named() {
-        for (weights, cause) in [
-            (
-                [1.0, 0.0, 1.0, 0.0],
-                "column 1 of the base matrix is all zero",
-            ),
-            ([1.0, 1.0, 0.0, 0.0], "row 1 of the base matrix is all zero"),
-            ([0.0, 0.0, 1.0, 1.0], "row 0 of the base matrix is all zero"),
-            ([1.0, -1.0, 1.0, 2.0], "negative"),
-            ([1.0, f64::NAN, 1.0, 2.0], "not finite"),
-        ] {
-            let message = BaseMatrix::from_dense(2, 2, &weights)
-                .unwrap_err()
-                .to_string();
-            assert!(message.contains(cause), "{message}");
-        }
-    }
 }

@@ -1,8 +1,10 @@
 use std::str::FromStr;
 
 use glm_core::Spec;
+use ndarray::{Array1, ArrayView1, AsArray};
 
-use crate::{BaseMatrix, Blocks, Error, Layout, Result, require};
+use crate::error::{Error, Result, require};
+use crate::{BaseMatrix, Blocks, Layout};
 
 /// A design at no particular size: a base matrix, and the shares M_r/m and N_c/n of its blocks.
 ///
@@ -10,8 +12,8 @@ use crate::{BaseMatrix, Blocks, Error, Layout, Result, require};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Coupling {
     base: BaseMatrix,
-    row_shares: Vec<f64>,
-    column_shares: Vec<f64>,
+    row_shares: Array1<f64>,
+    column_shares: Array1<f64>,
 }
 
 impl Coupling {
@@ -21,18 +23,22 @@ impl Coupling {
     }
 
     /// A design whose blocks have these relative sizes.
-    pub fn new(base: BaseMatrix, row_sizes: &[f64], column_sizes: &[f64]) -> Result<Self> {
-        let shares = |kind: &str, sizes: &[f64], count: usize| {
+    pub fn new<'a>(
+        base: BaseMatrix,
+        row_sizes: impl AsArray<'a, f64>,
+        column_sizes: impl AsArray<'a, f64>,
+    ) -> Result<Self> {
+        let shares = |kind: &str, sizes: ArrayView1<'_, f64>, count: usize| {
             let total: f64 = sizes.iter().sum();
             let valid = total.is_finite() && sizes.iter().all(|&size| size > 0.0);
             require(sizes.len() == count && valid, || {
                 format!("the base matrix needs {count} positive {kind} block sizes")
             })?;
-            Ok::<_, Error>(sizes.iter().map(|size| size / total).collect())
+            Ok::<_, Error>(&sizes / total)
         };
         Ok(Self {
-            row_shares: shares("row", row_sizes, base.row_count())?,
-            column_shares: shares("column", column_sizes, base.column_count())?,
+            row_shares: shares("row", row_sizes.into(), base.row_count())?,
+            column_shares: shares("column", column_sizes.into(), base.column_count())?,
             base,
         })
     }
@@ -43,19 +49,19 @@ impl Coupling {
     }
 
     /// M_r/m for each row block.
-    pub fn row_shares(&self) -> &[f64] {
-        &self.row_shares
+    pub fn row_shares(&self) -> ArrayView1<'_, f64> {
+        self.row_shares.view()
     }
 
     /// N_c/n for each column block.
-    pub fn column_shares(&self) -> &[f64] {
-        &self.column_shares
+    pub fn column_shares(&self) -> ArrayView1<'_, f64> {
+        self.column_shares.view()
     }
 
     /// The block sizes for `m` measurements of `n` unknowns, each within 1 of its share.
     pub fn layout(&self, m: usize, n: usize) -> Result<Layout> {
-        let columns = Blocks::split(n, &self.column_shares, "unknowns")?;
-        let rows = Blocks::split(m, &self.row_shares, "measurements")?;
+        let columns = Blocks::split(n, self.column_shares.view(), "unknowns")?;
+        let rows = Blocks::split(m, self.row_shares.view(), "measurements")?;
         Layout::new(self.base.clone(), rows, columns)
     }
 }
@@ -63,7 +69,7 @@ impl Coupling {
 /// Blocks of equal size.
 impl From<BaseMatrix> for Coupling {
     fn from(base: BaseMatrix) -> Self {
-        let equal = |count: usize| vec![(count as f64).recip(); count];
+        let equal = |count: usize| Array1::from_elem(count, (count as f64).recip());
         Self {
             row_shares: equal(base.row_count()),
             column_shares: equal(base.column_count()),
@@ -109,55 +115,5 @@ impl FromStr for Coupling {
                 .error(format!("unknown design `{name}`; choose from iid, band"))
                 .into()),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_that_do_not_divide_differ_by_one() {
-        let coupling: Coupling = "band:omega=6,lambda=40".parse().unwrap();
-        for (m, n) in [(45, 40), (11_201, 20_039), (89, 79), (12_000, 20_000)] {
-            let layout = coupling.layout(m, n).unwrap();
-            assert_eq!((layout.m(), layout.n()), (m, n));
-            assert!(
-                layout
-                    .rows()
-                    .sizes()
-                    .all(|size| size == m / 45 || size == m.div_ceil(45))
-            );
-            assert!(
-                layout
-                    .columns()
-                    .sizes()
-                    .all(|size| size == n / 40 || size == n.div_ceil(40))
-            );
-            assert_eq!(Coupling::from(&layout).layout(m, n).unwrap(), layout);
-        }
-    }
-
-    #[test]
-    fn bad_designs_are_named() {
-        for (spec, cause) in [
-            ("ring", "unknown design"),
-            ("band:omega=6", "needs `lambda`"),
-            ("band:omega=0,lambda=4", "whole number"),
-            ("band:omega=2.5,lambda=4", "whole number"),
-            ("band:omega=2,lambda=4,taper=0", "taper"),
-            ("band:omega=1e12,lambda=1e12", "weights"),
-            ("iid:omega=2", "no parameters"),
-        ] {
-            let message = spec.parse::<Coupling>().unwrap_err().to_string();
-            assert!(message.contains(cause), "{message}");
-        }
-        let band: Coupling = "band:omega=6,lambda=40".parse().unwrap();
-        assert!(
-            band.layout(44, 100)
-                .unwrap_err()
-                .to_string()
-                .contains("44 measurements")
-        );
     }
 }

@@ -1,6 +1,9 @@
 use std::ops::Range;
 
-use crate::{BaseMatrix, Result, require};
+use ndarray::{ArrayView1, AsArray};
+
+use crate::BaseMatrix;
+use crate::error::{Result, require};
 
 /// m for `n` unknowns at the rate `delta`: δn rounded to the nearest integer.
 pub fn measurements(n: usize, delta: f64) -> Result<usize> {
@@ -21,10 +24,12 @@ impl Blocks {
     pub const MAX_TOTAL: usize = i32::MAX as usize;
 
     /// Blocks of these sizes.
-    pub fn new(sizes: &[usize]) -> Result<Self> {
-        require(!sizes.is_empty() && !sizes.contains(&0), || {
-            "a block is empty".into()
-        })?;
+    pub fn new<'a>(sizes: impl AsArray<'a, usize>) -> Result<Self> {
+        let sizes = sizes.into();
+        require(
+            !sizes.is_empty() && sizes.iter().all(|&size| size > 0),
+            || "a block is empty".into(),
+        )?;
         let mut edges = vec![0usize];
         for &size in sizes {
             edges.push(edges[edges.len() - 1].saturating_add(size));
@@ -33,7 +38,7 @@ impl Blocks {
         Ok(Self { edges })
     }
 
-    pub(crate) fn split(total: usize, shares: &[f64], what: &str) -> Result<Self> {
+    pub(crate) fn split(total: usize, shares: ArrayView1<'_, f64>, what: &str) -> Result<Self> {
         Self::require_total(total, what)?;
         let (mut edges, mut share) = (vec![0], 0.0);
         for next in shares {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use scgamp::glm_core::{Field, parse_channel_in};
@@ -80,7 +80,14 @@ impl Source {
     fn __getnewargs__(&self) -> (State,) {
         (match &self.0 {
             DesignSource::Stored(design) => State::Stored(design_file::to_json(design)),
-            DesignSource::Coupling(_) => State::Columns(self.columns()),
+            DesignSource::Coupling(coupling) => {
+                let columns = coupling.base().columns().iter();
+                State::Columns(
+                    columns
+                        .map(|column| (column.first_row, column.weights.clone()))
+                        .collect(),
+                )
+            }
         },)
     }
 
@@ -94,18 +101,13 @@ impl Source {
     }
 
     #[staticmethod]
-    fn from_base(rows: usize, columns: usize, weights: Numbers<'_>) -> PyResult<Self> {
-        let base = BaseMatrix::from_dense(rows, columns, weights.as_slice()?).raise()?;
+    fn from_base(weights: PyReadonlyArray2<'_, f64>) -> PyResult<Self> {
+        let base = BaseMatrix::from_dense(weights.as_array()).raise()?;
         Ok(Self(DesignSource::Coupling(base.into())))
     }
 
-    /// Each column of the base matrix, as its first row and its weights.
-    fn columns(&self) -> Vec<(usize, Vec<f64>)> {
-        let coupling = self.0.coupling();
-        let columns = coupling.base().columns().iter();
-        columns
-            .map(|column| (column.first_row, column.weights.clone()))
-            .collect()
+    fn base_matrix<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f64>> {
+        self.0.coupling().base().to_dense().into_pyarray(py)
     }
 
     fn text(&self) -> PyResult<String> {

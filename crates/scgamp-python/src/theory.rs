@@ -1,6 +1,6 @@
 //! `predict`, `potential` and `thresholds`. Each returns its JSON fields and its figure.
 
-use numpy::{IntoPyArray, PyArrayMethods};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use scgamp::{Coupling, DesignSource, Predictor, Theory, parse_channel, parse_prior};
@@ -81,11 +81,7 @@ pub fn predict<'py>(
         .collect();
     let fields = pythonize(py, &prediction)?;
     for (point, trace) in fields.get_item("points")?.try_iter()?.zip(traces) {
-        let shape = [trace.len(), trace.first().map_or(0, Vec::len)];
-        point?.set_item(
-            "block_trace",
-            trace.concat().into_pyarray(py).reshape(shape)?,
-        )?;
+        point?.set_item("block_trace", trace.into_pyarray(py))?;
     }
     Ok((fields, pythonize(py, &figure)?))
 }
@@ -103,7 +99,7 @@ pub fn potential(
             model.theory(&DesignSource::Coupling(Coupling::iid()), call)?,
             List::read(x, scgamp::parse_errors)?,
         );
-        let curve = scgamp::potential(&theory, delta, x, model.mse_floor)?;
+        let curve = scgamp::potential(&theory, delta, x.as_ref().map(Into::into), model.mse_floor)?;
         let figure = curve.figure(&theory, model.mse_floor);
         Ok((curve, figure))
     })?;

@@ -60,7 +60,9 @@ pub use theory::{
     Curve, Curves, PotentialCurve, PredictedPoint, Prediction, Predictor, Thresholds,
     estimator_for, potential, theory_for, thresholds,
 };
-pub use {amp, glm_core, sc_design, scgamp_files as files, scgamp_plot as plot, se, sensing};
+pub use {
+    amp, glm_core, ndarray, sc_design, scgamp_files as files, scgamp_plot as plot, se, sensing,
+};
 
 /// Runs the examples of the Rust guide with the doc tests.
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use ndarray::{Array1, ArrayView1};
 use sc_design::Coupling;
 
 use crate::error::require_delta;
@@ -47,11 +48,11 @@ impl Theory {
         coupling: &Coupling,
         delta: f64,
         limits: &Limits,
-        mut observer: impl FnMut(&[f64]) -> ControlFlow<()>,
+        mut observer: impl FnMut(ArrayView1<'_, f64>) -> ControlFlow<()>,
     ) -> Result<Outcome> {
         show(
             &mut observer,
-            &vec![self.variance(); coupling.base().column_count()],
+            Array1::from_elem(coupling.base().column_count(), self.variance()),
         )?;
         self.run(coupling, delta, limits, Some(&mut observer))
     }

@@ -1,5 +1,7 @@
 //! When a recursion stops, and what it reports.
 
+use ndarray::Array1;
+
 /// An error at which to stop early.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
@@ -65,5 +67,5 @@ pub struct Outcome {
     /// The error of the whole signal.
     pub mse: f64,
     /// The error of each column block.
-    pub block_mse: Vec<f64>,
+    pub block_mse: Array1<f64>,
 }

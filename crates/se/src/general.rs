@@ -5,6 +5,7 @@
 use std::ops::ControlFlow;
 
 use glm_core::{Estimator, Field, Level, Score};
+use ndarray::{Array1, ArrayView1};
 use sc_design::Coupling;
 
 use crate::error::{require, require_delta};
@@ -169,7 +170,7 @@ impl Theory {
         coupling: &Coupling,
         delta: f64,
         limits: &Limits,
-        mut observer: impl FnMut(&[f64]) -> ControlFlow<()>,
+        mut observer: impl FnMut(ArrayView1<'_, f64>) -> ControlFlow<()>,
     ) -> Result<Outcome> {
         require_delta(delta)?;
         let field = self.prior().field();
@@ -198,7 +199,7 @@ impl Theory {
         ];
         show(
             &mut observer,
-            &vec![start[0]; coupling.base().column_count()],
+            Array1::from_elem(coupling.base().column_count(), start[0]),
         )?;
         let limits = Limits {
             tolerance: limits.tolerance.max(1e-7),

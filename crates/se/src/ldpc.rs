@@ -5,9 +5,10 @@
 use sc_design::BaseMatrix;
 
 use crate::error::{Interrupt, require};
+use crate::numeric::scalar::integrate;
 use crate::numeric::solve::{least, maximum, root};
 use crate::recursion::{Graph, Rule};
-use crate::{Error, Limits, Outcome, Result, Stop, Target};
+use crate::{Limits, Outcome, Result, Stop, Target};
 
 /// The ensemble of codes whose bits and checks each have one degree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,15 +103,8 @@ impl Code {
     pub fn ml_threshold(self) -> Result<f64> {
         let potential = |message: f64| {
             let check = |x| self.check_erasure(x);
-            let area = quadrature::integrate(check, 0.0, message, 1e-12);
-            if area.error_estimate > 1e-9 {
-                let error = Error::inaccurate("the integral missed its tolerance");
-                return Err(error.computing(format_args!("the code's potential")));
-            }
-            Ok(
-                message * check(message) * (1.0 - f64::from(self.bit_degree).recip())
-                    - area.integral,
-            )
+            let area = integrate(0.0, message, 1e-12, |x| Ok(check(x)))?;
+            Ok(message * check(message) * (1.0 - f64::from(self.bit_degree).recip()) - area)
         };
         Ok(self.fixed_rate(root((self.turning_point()?.0, 1.0), 1e-12, potential)?))
     }

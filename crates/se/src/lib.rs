@@ -32,4 +32,4 @@ pub use evolution::{Limits, Outcome, Stop, Target};
 pub use potential::{Landscape, Potential};
 pub use theory::Theory;
 pub use thresholds::{Thresholds, Transition};
-pub use {glm_core, sc_design};
+pub use {glm_core, ndarray, sc_design};

@@ -1,7 +1,9 @@
 //! U(x) = −x·S(x) + ∫₀ˣ S + ∫₀^S(x) mmse, where the last term is 2·I(S(x)) for real values.
 
+use ndarray::Array1;
+
 use crate::error::{require, require_delta};
-use crate::numeric::integral::integrate_decades;
+use crate::numeric::scalar::integrate_decades;
 use crate::numeric::solve::{maximum, root};
 use crate::theory::{HEAD_START, NEGLIGIBLE};
 use crate::{Result, Theory};
@@ -22,7 +24,7 @@ pub struct Potential<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Landscape {
     /// Where U′ = 0, ascending. Var X is left out where it is unstable.
-    pub stationary_points: Vec<f64>,
+    pub stationary_points: Array1<f64>,
     /// The global minimiser, which is the MMSE.
     pub minimizer: f64,
     /// Where iid GAMP stops: the largest stationary point, or the floor if there is none.
@@ -142,7 +144,7 @@ impl Potential<'_> {
             }
         }
         Ok(Landscape {
-            stationary_points,
+            stationary_points: stationary_points.into(),
             minimizer,
             amp_mse,
         })

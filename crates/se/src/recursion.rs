@@ -6,17 +6,23 @@
 
 use std::ops::{ControlFlow, Range};
 
+use ndarray::{Array1, ArrayView1};
 use sc_design::{BaseMatrix, Coupling};
 
 use crate::error::{Interrupt, require};
 use crate::{Error, Limits, Outcome, Result, Stop, Target};
 
 /// Is shown the errors of the column blocks after each iteration, and may interrupt the run.
-pub type Observer<'a> = Option<&'a mut dyn FnMut(&[f64]) -> ControlFlow<()>>;
+pub type Observer<'a> = Option<&'a mut dyn FnMut(ArrayView1<'_, f64>) -> ControlFlow<()>>;
 
 /// Shows an observer the errors of the column blocks.
-pub fn show(observer: &mut dyn FnMut(&[f64]) -> ControlFlow<()>, errors: &[f64]) -> Result<()> {
-    observer(errors).continue_value().ok_or(Error::Interrupted)
+pub fn show(
+    observer: &mut dyn FnMut(ArrayView1<'_, f64>) -> ControlFlow<()>,
+    errors: Array1<f64>,
+) -> Result<()> {
+    observer(errors.view())
+        .continue_value()
+        .ok_or(Error::Interrupted)
 }
 
 /// The two maps of a recursion with `C` values in a column block and `R` in a row block.
@@ -97,7 +103,7 @@ pub struct Graph {
 
 fn is_mirrored(coupling: &Coupling) -> bool {
     let base = coupling.base();
-    let is_palindrome = |shares: &[f64]| shares.iter().eq(shares.iter().rev());
+    let is_palindrome = |shares: ArrayView1<'_, f64>| shares.iter().eq(shares.iter().rev());
     let mut pairs = base.columns().iter().zip(base.columns().iter().rev());
     is_palindrome(coupling.row_shares())
         && is_palindrome(coupling.column_shares())
@@ -152,7 +158,7 @@ impl Graph {
         })
     }
 
-    fn unfold(&self, errors: &[f64]) -> Vec<f64> {
+    fn unfold(&self, errors: &[f64]) -> Array1<f64> {
         self.kept.iter().map(|&c| errors[c]).collect()
     }
 
@@ -199,7 +205,7 @@ impl Graph {
             columns.update(&mut rows, |_, sums| rule.column(sums), least_change)?;
             iterations += 1;
             if let Some(observer) = &mut observer {
-                show(*observer, &self.unfold(&columns.values[0]))?;
+                show(*observer, self.unfold(&columns.values[0]))?;
             }
         };
         Ok(Outcome {

@@ -9,8 +9,7 @@ use scgamp::{parse_channel, parse_prior};
 
 use super::programs::{Programs, number};
 use super::table::{against, header, row, time};
-use super::{best, timed};
-use crate::Result;
+use super::timing::{Result, best, timed};
 
 pub const PRIOR: &str = "bernoulli-gaussian:p=0.1,mean=0,var=1";
 pub const CHANNEL: &str = "linear:noise-var=1e-4";

@@ -12,8 +12,7 @@ use scgamp::{Assumptions, Options, Sensing};
 use super::data::{CHANNEL, MODEL, PRIOR, write_problem};
 use super::programs::{Programs, number};
 use super::table::{against, header, row, time};
-use super::{best, timed};
-use crate::Result;
+use super::timing::{Result, best, timed};
 
 /// Far larger than any cache.
 const SHAPE: [usize; 2] = [10_000, 20_000];

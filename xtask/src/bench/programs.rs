@@ -8,8 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use wait4::Wait4;
 
-use super::best;
-use crate::Result;
+use super::timing::{Result, best};
 
 pub struct Programs {
     command: PathBuf,

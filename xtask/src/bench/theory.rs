@@ -2,8 +2,7 @@
 
 use super::programs::Programs;
 use super::table::{against, header, row, time};
-use super::timed;
-use crate::Result;
+use super::timing::{Result, timed};
 
 const TALK: &str = "--prior two-point:p=0.6 --channel phase-retrieval";
 

@@ -4,8 +4,7 @@ use scgamp::{Ensemble, Experiment, Point, Silent, parse_channel, parse_prior};
 
 use super::programs::Programs;
 use super::table::{against, header, row, time};
-use super::timed;
-use crate::Result;
+use super::timing::{Result, timed};
 
 /// A prior and a channel, with the baseline's name for them if it has one.
 type Model = (&'static str, &'static str, Option<&'static str>);

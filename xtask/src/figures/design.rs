@@ -12,11 +12,10 @@ pub fn figure(_: &Settings) -> Result<Figure> {
     let design = scgamp::design(&band(omega, lambda)?, Ensemble::Gaussian, n, delta, 0)?;
     let (base, m) = (design.layout.base(), design.layout.m());
     let rows = base.row_count();
-    let weights = (0..rows * lambda).map(|index| base.weight(index / lambda, index % lambda));
     let weights = Heatmap::new(
         rows,
         lambda,
-        weights.collect(),
+        base.to_dense().into_iter().collect(),
         Axis::linear("W_{rc}").range(0.0, 0.5),
     );
 

@@ -1,6 +1,7 @@
 //! The decoding wave, predicted and observed.
 
 use rayon::prelude::*;
+use scgamp::ndarray::Array2;
 use scgamp::plot::{Axis, Figure, Heatmap, Marker, Panel, Series};
 use scgamp::{Predictor, Progress, Result, Silent};
 
@@ -14,9 +15,9 @@ const ITERATIONS: usize = 70;
 const SNAPSHOTS: [usize; 5] = [1, 10, 25, 40, 50];
 
 /// The error of each block at each iteration. A run that has ended stays as it is.
-fn padded(trace: &[Vec<f64>]) -> Vec<f64> {
+fn padded(trace: &Array2<f64>) -> Vec<f64> {
     (0..=ITERATIONS)
-        .flat_map(|t| trace[t.min(trace.len() - 1)].clone())
+        .flat_map(|t| trace.row(t.min(trace.nrows() - 1)).to_vec())
         .collect()
 }
 

@@ -27,7 +27,12 @@ impl Potential {
         let (common, _bar) = (&self.common, Bar::new("integrating"));
         let x = self.x.as_deref().map(scgamp::parse_errors).transpose()?;
         let theory = common.theory(&DesignSource::Coupling(Coupling::iid()))?;
-        let curve = scgamp::potential(&theory, self.delta, x, common.mse_floor)?;
+        let curve = scgamp::potential(
+            &theory,
+            self.delta,
+            x.as_ref().map(Into::into),
+            common.mse_floor,
+        )?;
         common
             .files
             .write(|| Ok(curve.figure(&theory, common.mse_floor)))?;

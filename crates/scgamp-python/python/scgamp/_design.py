@@ -80,10 +80,7 @@ class Design(Result):
     @property
     def base_matrix(self) -> Floats:
         """W, which gives the variance of the entries in each block."""
-        base = np.zeros((self.row_blocks, self.column_blocks))
-        for column, (first_row, weights) in enumerate(self._source.columns()):
-            base[first_row : first_row + len(weights), column] = weights
-        return base
+        return self._source.base_matrix()
 
     @cached_property
     def _operator(self) -> _native.Operator:
@@ -154,7 +151,7 @@ def native_source(given: DesignLike, output: FilePath | None = None) -> _native.
     base = check.numeric("a design that is no spec, file or Design", given)
     if base.ndim != 2:
         raise ValueError(f"a base matrix has rows and columns, not the shape {base.shape}")
-    return _native.Source.from_base(base.shape[0], base.shape[1], check.flat("the base matrix", base, False))
+    return _native.Source.from_base(check.flat("the base matrix", base, False).reshape(base.shape))
 
 
 def design(

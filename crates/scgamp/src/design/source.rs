@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use glm_core::Field;
+use ndarray::ArrayView;
 use sc_design::{BaseMatrix, Coupling};
 use sensing::{Design, Ensemble};
 
@@ -36,11 +37,11 @@ impl DesignSource {
             return design_file::read(path).map(Self::Stored);
         }
         let array = scgamp_files::read_array(path)?;
-        let shape = array.shape.clone();
-        match (&shape[..], array.into_row_major_f64()) {
-            (&[rows, columns], (weights, false)) => Ok(Self::Coupling(
-                BaseMatrix::from_dense(rows, columns, &weights)?.into(),
-            )),
+        let (shape, (weights, is_complex)) = (array.shape.clone(), array.into_row_major_f64());
+        match ArrayView::from_shape(shape, &weights).and_then(ArrayView::into_dimensionality) {
+            Ok(weights) if !is_complex => {
+                Ok(Self::Coupling(BaseMatrix::from_dense(weights)?.into()))
+            }
             _ => Err(Error::Invalid(format!(
                 "{text}: a base matrix must be a real table of rows and columns"
             ))),

@@ -27,8 +27,11 @@ pub(super) fn mse_axis(errors: impl Iterator<Item = f64> + Clone) -> Axis {
 
 /// Named curves of GAMP, which take the palette's colours in order, over the MMSE.
 pub(super) fn error_panel(curves: Vec<(&str, Curve)>, mmse: Curve) -> Panel {
-    let points = curves.iter().flat_map(|(_, curve)| curve).chain(&mmse);
-    let panel = Panel::new(DELTA_AXIS, mse_axis(points.map(|point| point.1)));
+    let errors = curves
+        .iter()
+        .flat_map(|(_, curve)| &curve.mse)
+        .chain(&mmse.mse);
+    let panel = Panel::new(DELTA_AXIS, mse_axis(errors.copied()));
     let lines = (curves.into_iter().enumerate())
         .map(|(index, (name, curve))| Series::line(name, curve).colour(index));
     panel.all_series(lines).series(mmse_series(mmse))

@@ -10,13 +10,8 @@ impl Predictor<'_> {
         let name = gamp_name(self.coupling);
         let [point] = &prediction.points[..] else {
             let curve = |error: fn(&PredictedPoint) -> f64| {
-                let mut curve: Vec<_> = prediction
-                    .points
-                    .iter()
-                    .map(|point| (point.delta, error(point)))
-                    .collect();
-                curve.sort_by(|a, b| a.0.total_cmp(&b.0));
-                curve
+                let points = prediction.points.iter();
+                points.map(|point| (point.delta, error(point))).collect()
             };
             let panel = error_panel(
                 vec![(name, curve(|point| point.mse))],
@@ -28,10 +23,7 @@ impl Predictor<'_> {
         let descent = Panel::new("Iteration", mse_axis(point.trace.iter().copied()))
             .series(Series::line(name, steps))
             .horizontal(point.mmse, "MMSE");
-        let has_wave = point
-            .block_trace
-            .first()
-            .is_some_and(|blocks| blocks.len() > 1);
+        let has_wave = point.block_trace.nrows() > 0 && point.block_trace.ncols() > 1;
         let panels = [descent]
             .into_iter()
             .chain(has_wave.then(|| wave_panel(point)));
@@ -57,7 +49,7 @@ fn wave_panel(point: &PredictedPoint) -> Panel {
     let profile = |iteration: usize| {
         let blocks = (1..)
             .map(f64::from)
-            .zip(point.block_trace[iteration].iter().copied());
+            .zip(point.block_trace.row(iteration).into_iter().copied());
         Series::line(format!("t = {iteration}"), blocks).shade(iteration as f64 / end.max(1) as f64)
     };
     Panel::new("Column block", "MSE").all_series(iterations.into_iter().map(profile))

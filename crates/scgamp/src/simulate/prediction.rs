@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use ndarray::Array2;
 use rayon::prelude::*;
 use sc_design::Coupling;
 use se::Theory;
@@ -68,8 +69,9 @@ impl Experiment {
         Ok(outcome.mse)
     }
 
-    /// The true error of each column block in trial `index`, at the start and after each iteration.
-    pub fn block_trace(&self, delta: f64, index: usize) -> Result<Vec<Vec<f64>>> {
+    /// The true error of each column block in trial `index`, with a row for the start and for each
+    /// iteration.
+    pub fn block_trace(&self, delta: f64, index: usize) -> Result<Array2<f64>> {
         let Instance {
             operator,
             x,
@@ -83,13 +85,10 @@ impl Experiment {
             let estimate = solver.estimate();
             let estimate = operator.to_block_order(&estimate, field);
             let spans = (0..blocks.count()).map(|block| field.span(blocks.range(block)));
-            trace.push(
-                spans
-                    .map(|span| self.mse(&estimate[span.clone()], &x[span]))
-                    .collect(),
-            );
+            trace.extend(spans.map(|span| self.mse(&estimate[span.clone()], &x[span])));
             ControlFlow::Continue(())
         })?;
-        Ok(trace)
+        let shape = (trace.len() / blocks.count(), blocks.count());
+        Ok(Array2::from_shape_vec(shape, trace).expect("every iteration has the same blocks"))
     }
 }

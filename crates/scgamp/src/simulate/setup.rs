@@ -89,7 +89,7 @@ impl Setup {
             plain,
             design: Blocks {
                 base_matrix: Run::of(coupling.base()),
-                shares: (!is_even).then(|| shares.map(<[f64]>::to_vec)),
+                shares: (!is_even).then(|| shares.map(|shares| shares.to_vec())),
             },
         }
     }

@@ -1,13 +1,42 @@
 //! Predicted error against δ.
 
+use ndarray::iter::IntoIter;
+use ndarray::{Array1, Ix1};
 use rayon::prelude::*;
 use sc_design::Coupling;
 use se::{Limits, Target, Theory};
 
 use crate::Result;
 
-/// Points (δ, MSE).
-pub type Curve = Vec<(f64, f64)>;
+/// An error against δ. It iterates over its points (δ, MSE).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Curve {
+    /// Ascending.
+    pub delta: Array1<f64>,
+    /// The error at each δ.
+    pub mse: Array1<f64>,
+}
+
+impl FromIterator<(f64, f64)> for Curve {
+    fn from_iter<I: IntoIterator<Item = (f64, f64)>>(points: I) -> Self {
+        let mut points = Vec::from_iter(points);
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (delta, mse): (Vec<_>, Vec<_>) = points.into_iter().unzip();
+        Self {
+            delta: delta.into(),
+            mse: mse.into(),
+        }
+    }
+}
+
+impl IntoIterator for Curve {
+    type Item = (f64, f64);
+    type IntoIter = std::iter::Zip<IntoIter<f64, Ix1>, IntoIter<f64, Ix1>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.delta.into_iter().zip(self.mse)
+    }
+}
 
 /// The predicted curves of one model over a range of δ. They close in on each jump.
 #[derive(Clone, Copy, Debug)]
@@ -64,9 +93,9 @@ impl Curves<'_> {
         };
         let grid =
             (0..=INTERVALS).map(|k| low + (high - low) * f64::from(k) / f64::from(INTERVALS));
-        let (mut curve, mut deltas) = (Curve::new(), grid.collect::<Vec<_>>());
+        let (mut curve, mut deltas) = (Vec::new(), grid.collect::<Vec<_>>());
         for _ in 0..=HALVINGS {
-            let points: Result<Curve> = deltas
+            let points: Result<Vec<_>> = deltas
                 .par_iter()
                 .map(|&delta| Ok((delta, mse(delta)?)))
                 .collect();
@@ -77,6 +106,6 @@ impl Curves<'_> {
                 .filter(|pair| is_steep(pair[0].1, pair[1].1));
             deltas = steep.map(|pair| 0.5 * (pair[0].0 + pair[1].0)).collect();
         }
-        Ok(curve)
+        Ok(Curve::from_iter(curve))
     }
 }

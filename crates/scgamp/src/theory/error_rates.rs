@@ -1,6 +1,7 @@
 //! How often an entry of a two-valued signal is misjudged.
 
 use glm_core::special::log_normal_cdf;
+use ndarray::ArrayView1;
 use sc_design::Coupling;
 use se::Theory;
 
@@ -14,7 +15,7 @@ const SEPARATIONS: (f64, f64) = (1e-6, 100.0);
 pub(super) fn error_rates(
     theory: &Theory,
     coupling: &Coupling,
-    block_mse: &[f64],
+    block_mse: ArrayView1<'_, f64>,
 ) -> Result<Option<[f64; 2]>> {
     let mut atoms = theory.prior().components();
     atoms.sort_by(|a, b| a.mean.total_cmp(&b.mean));

@@ -3,6 +3,7 @@
 mod curves;
 mod ensembles;
 mod error_rates;
+mod nested;
 mod potential;
 mod predict;
 mod thresholds;

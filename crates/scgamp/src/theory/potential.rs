@@ -1,6 +1,8 @@
+use ndarray::{Array1, ArrayView1};
 use se::Theory;
 use serde::Serialize;
 
+use super::nested;
 use crate::Result;
 
 /// The potential at one δ.
@@ -9,13 +11,17 @@ pub struct PotentialCurve {
     /// Measurements for each unknown.
     pub delta: f64,
     /// The errors at which the potential is given.
-    pub x: Vec<f64>,
+    #[serde(serialize_with = "nested::vector")]
+    pub x: Array1<f64>,
     /// U(x) − U(Var X) at each of them.
-    pub u: Vec<f64>,
+    #[serde(serialize_with = "nested::vector")]
+    pub u: Array1<f64>,
     /// Where U′ = 0, ascending.
-    pub stationary_points: Vec<f64>,
+    #[serde(serialize_with = "nested::vector")]
+    pub stationary_points: Array1<f64>,
     /// U − U(Var X) at each stationary point.
-    pub stationary_values: Vec<f64>,
+    #[serde(serialize_with = "nested::vector")]
+    pub stationary_values: Array1<f64>,
     /// The global minimiser, which is the MMSE.
     pub minimizer: f64,
     /// U − U(Var X) there.
@@ -30,13 +36,13 @@ pub struct PotentialCurve {
 pub fn potential(
     theory: &Theory,
     delta: f64,
-    x: Option<Vec<f64>>,
+    x: Option<ArrayView1<'_, f64>>,
     mse_floor: f64,
 ) -> Result<PotentialCurve> {
     let potential = theory.potential(delta)?;
     let landscape = potential.landscape(mse_floor)?;
     let variance = theory.variance();
-    let x = x.unwrap_or_else(|| {
+    let x = x.map(|x| x.to_owned()).unwrap_or_else(|| {
         let least = landscape
             .stationary_points
             .first()
@@ -48,10 +54,10 @@ pub fn potential(
         };
         grid(lowest, variance)
     });
-    let values = |x: &[f64]| {
+    let values = |x: &Array1<f64>| {
         x.iter()
             .map(|&x| potential.at(x))
-            .collect::<se::Result<Vec<_>>>()
+            .collect::<se::Result<Array1<_>>>()
     };
     Ok(PotentialCurve {
         delta,
@@ -66,7 +72,7 @@ pub fn potential(
 }
 
 /// Steps of a tenth of x, up to a hundredth of Var X, so that both kinds of axis show a smooth curve.
-fn grid(lowest: f64, variance: f64) -> Vec<f64> {
+fn grid(lowest: f64, variance: f64) -> Array1<f64> {
     let steps = std::iter::successors(Some(lowest), |x| Some(x + (0.1 * x).min(0.01 * variance)));
     steps
         .take_while(|&x| x < variance)

@@ -2,12 +2,14 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use glm_core::{Estimator, Spec};
+use ndarray::{Array1, Array2, ArrayView1, AsArray, aview1};
 use rayon::prelude::*;
 use sc_design::Coupling;
 use se::{Limits, Outcome, Stop, Theory};
 use serde::Serialize;
 
 use super::error_rates::error_rates;
+use super::nested;
 use crate::{Error, Progress, Result};
 
 /// The most numbers that the block traces of one prediction may hold together.
@@ -54,9 +56,11 @@ pub struct PredictedPoint {
     /// Whether state evolution came to rest within its budget.
     pub converged: bool,
     /// The error after each iteration, from that of the start.
-    pub trace: Vec<f64>,
-    /// The same for each column block, if that was asked for.
-    pub block_trace: Vec<Vec<f64>>,
+    #[serde(serialize_with = "nested::vector")]
+    pub trace: Array1<f64>,
+    /// The same for each column block: iterations × blocks, with no rows unless it was asked for.
+    #[serde(serialize_with = "nested::table")]
+    pub block_trace: Array2<f64>,
 }
 
 /// The prediction at each δ.
@@ -95,7 +99,7 @@ impl<'a> Predictor<'a> {
     pub(crate) fn evolve(
         &self,
         delta: f64,
-        observer: impl FnMut(&[f64]) -> ControlFlow<()>,
+        observer: impl FnMut(ArrayView1<'_, f64>) -> ControlFlow<()>,
     ) -> Result<Outcome> {
         let limits = |default| Limits {
             max_iterations: self.max_iterations.unwrap_or(default),
@@ -129,7 +133,12 @@ impl<'a> Predictor<'a> {
     }
 
     /// Predicts at each δ.
-    pub fn predict(&self, deltas: &[f64], progress: &dyn Progress) -> Result<Prediction> {
+    pub fn predict<'d>(
+        &self,
+        deltas: impl AsArray<'d, f64>,
+        progress: &dyn Progress,
+    ) -> Result<Prediction> {
+        let deltas = deltas.into().to_vec();
         progress.begin("state evolution", deltas.len());
         let kept = AtomicUsize::new(0);
         let points: Result<_> = deltas
@@ -163,7 +172,9 @@ impl<'a> Predictor<'a> {
                         .map(|(error, share)| (error - least) * share)
                         .sum::<f64>(),
             );
-            block_trace.extend(self.keep_blocks.then(|| blocks.to_vec()));
+            if self.keep_blocks {
+                block_trace.extend(blocks);
+            }
             let count = if self.keep_blocks { blocks.len() } else { 1 };
             match kept.fetch_add(count, Relaxed) > MAX_TRACE || progress.is_cancelled() {
                 true => ControlFlow::Break(()),
@@ -174,10 +185,12 @@ impl<'a> Predictor<'a> {
         let end_is_known =
             self.coupling.base().is_iid() && self.is_bayes() && self.max_iterations.is_none();
         let rates = match (self.is_bayes(), end_is_known && self.mse_floor == 0.0) {
-            (true, true) => error_rates(self.theory, self.coupling, &[landscape.amp_mse])?,
-            (true, false) => error_rates(self.theory, self.coupling, &outcome.block_mse)?,
+            (true, true) => error_rates(self.theory, self.coupling, aview1(&[landscape.amp_mse]))?,
+            (true, false) => error_rates(self.theory, self.coupling, outcome.block_mse.view())?,
             (false, _) => None,
         };
+        let width = outcome.block_mse.len();
+        let block_trace = Array2::from_shape_vec((block_trace.len() / width, width), block_trace);
         progress.advance();
         Ok(PredictedPoint {
             false_positive_rate: rates.map(|rates| rates[0]),
@@ -191,8 +204,8 @@ impl<'a> Predictor<'a> {
             mmse: landscape.minimizer,
             mutual_information: potential.mutual_information(landscape.minimizer)?,
             converged: outcome.stop == Stop::Converged,
-            trace,
-            block_trace,
+            trace: trace.into(),
+            block_trace: block_trace.expect("every iteration has the same blocks"),
         })
     }
 }

@@ -1,4 +1,6 @@
 //! Adaptive Gauss–Kronrod integration of several functions at once.
+//!
+//! One costly call of a model gives all of them, and `quadrature` takes only one function at a time.
 
 use crate::{Error, Result};
 
@@ -129,19 +131,6 @@ pub fn integrate<const N: usize>(
     let panels = refine(edges, tolerance, f)?;
     let terms = || panels.iter().flat_map(|panel| &panel.terms);
     Ok(std::array::from_fn(|k| terms().map(|term| term.1[k]).sum()))
-}
-
-/// The integral of a positive function from `from` to `to`, which may be many decades apart.
-pub fn integrate_decades(from: f64, to: f64, mut f: impl FnMut(f64) -> Result<f64>) -> Result<f64> {
-    let (low, high) = (from.min(to).ln(), from.max(to).ln());
-    let count = ((high - low) / 3.0).ceil().max(1.0);
-    let edge = |index| low + (high - low) * f64::from(index) / count;
-    let edges: Vec<f64> = (0..=count as u32).map(edge).collect();
-    let [total] = integrate(&edges, Tolerance::relative(1e-8), |t| {
-        let x = t.exp();
-        Ok([x * f(x)?])
-    })?;
-    Ok(if from <= to { total } else { -total })
 }
 
 /// Where a density lives, and how much probability it must hold.

@@ -1,5 +1,6 @@
 //! Integrals, interpolation and one-dimensional searches.
 
 pub mod integral;
+pub mod scalar;
 pub mod solve;
 pub mod table;

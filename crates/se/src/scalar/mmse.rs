@@ -4,7 +4,8 @@ use glm_core::Prior;
 
 use super::Observation;
 use crate::error::require;
-use crate::numeric::integral::{Tolerance, integrate_decades};
+use crate::numeric::integral::Tolerance;
+use crate::numeric::scalar::integrate_decades;
 use crate::numeric::table::{Axis, Table};
 use crate::{Error, Result};
 

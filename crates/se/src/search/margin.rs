@@ -97,7 +97,11 @@ impl Handicapped {
         limits: &Limits,
     ) -> Result<Option<Outcome>> {
         let (base, m) = (self.coupling.base(), delta * self.n as f64);
-        let rows = self.coupling.row_shares().iter().map(|share| share * m);
+        let rows = self
+            .coupling
+            .row_shares()
+            .into_iter()
+            .map(|share| share * m);
         let is_too_fine = self.n < LEAST_COLUMNS * base.column_count()
             || rows.clone().any(|size| size < LEAST_ROWS);
         if is_too_fine && !base.is_iid() {

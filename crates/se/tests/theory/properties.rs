@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use glm_core::special::{log_normal_cdf, log_normal_density};
 use glm_core::{Estimator, parse_channel, parse_denoiser};
+use ndarray::ArrayView1;
 use sc_design::{BaseMatrix, Coupling};
 use se::{Error, Limits, Stop, Target};
 
@@ -121,7 +122,7 @@ fn soft_thresholding_follows_its_closed_form() {
     let (mut error, mut variance) = (p, input.start().1);
     let estimator =
         Estimator::with_denoiser(input, parse_channel("linear:noise-var=0.05").unwrap());
-    let check = |blocks: &[f64]| {
+    let check = |blocks: ArrayView1<'_, f64>| {
         assert_close(blocks[0], error, 1e-6, "soft thresholding");
         let (blur, inverse_f) = (noise + error / delta, assumed + variance / delta);
         (error, variance) = (0.0, 0.0);

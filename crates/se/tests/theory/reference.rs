@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
+use ndarray::ArrayView1;
 use sc_design::{BaseMatrix, Coupling};
 use se::ldpc::Code;
 use se::{Limits, Theory};
@@ -25,7 +26,7 @@ impl Row {
 
     fn block_trace(&self, theory: &Theory) -> Vec<Vec<f64>> {
         let mut trace = Vec::new();
-        let record = |blocks: &[f64]| {
+        let record = |blocks: ArrayView1<'_, f64>| {
             trace.push(blocks.to_vec());
             ControlFlow::Continue(())
         };
