@@ -31,9 +31,13 @@ fn names(header: &Row, width: usize) -> Option<Vec<String>> {
     let mut names: Vec<_> = (header.cells.iter())
         .map(|cell| String::from_utf8_lossy(cell).into_owned())
         .collect();
-    // R's write.table gives the row names no header.
+    // R's write.table gives the row names no header, and others leave the last one empty.
     if names.len() + 1 == width {
-        names.insert(0, String::new());
+        let ends_empty = matches!(
+            header.text,
+            [.., b',' | b';' | b'\t' | b'|'] | [.., b'"', b'"']
+        );
+        names.insert(if ends_empty { names.len() } else { 0 }, String::new());
     }
     (names.len() >= width).then_some(names)
 }
@@ -86,14 +90,13 @@ fn pick(wanted: &str, names: &[String], width: usize) -> Outcome<Vec<usize>> {
 /// The columns that hold no row names, index or ids.
 pub(super) fn of_values(header: Option<&Row>, rows: &[Row], width: usize) -> Outcome<Vec<usize>> {
     let names = header.and_then(|header| names(header, width));
-    let names = names.filter(|names| names.len() == width);
     let mut columns = Vec::new();
     for column in 0..width {
         let cells = || rows.iter().filter_map(|row| row.cells.get(column));
         let is_leading = columns.is_empty();
         let is_index = match names.as_ref().map(|names| names[column].as_str()) {
             Some("") if column == 0 => {
-                header.is_some_and(|header| header.cells.len() == width)
+                header.is_some_and(|header| header.cells.len() >= width)
                     || rows[0].text.starts_with(b"\"")
                         && !rows[0].text.ends_with(b"\"")
                         && cells().all(|cell| is_digits(cell))

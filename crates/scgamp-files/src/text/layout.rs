@@ -38,22 +38,15 @@ impl Layout {
                 None => refuse!("the file holds no numbers"),
             }
         };
-        // In a narrow table, little else in its line tells a damaged first value from a header.
-        let is_damaged = |title: &&Row| match table.rows[start].cells.len() {
-            1 => holds_value(title.text),
-            width => {
-                title.cells.len() == width
-                    && title.cells.iter().skip(labels).any(|cell| is_decimal(cell))
-            }
-        };
-        if let Some(title) = table.title().filter(is_damaged) {
+        let (titles, rows) = table.rows.split_at(start);
+        if let Some(title) = damaged_row(titles, &rows[0], labels, separator) {
             refuse!(
                 "line {}: {} has a value that is missing or no number; correct it, or start the line with # if it is a header",
                 title.line,
                 show(title.text)
             );
         }
-        if !table.has_header() && is_numbered_header(&table.rows[start..], labels)? {
+        if !table.has_header() && is_numbered_header(rows, labels)? {
             start += 1;
         }
         let (titles, rows) = table.rows.split_at(start);
@@ -65,12 +58,13 @@ impl Layout {
         let named = titles.last().map_or(0, |header| header.cells.len());
         let is_filled = wanted.is_some() || rows.iter().any(|row| row.cells.len() == named);
         let mut width = rows[0].cells.len();
-        if is_filled && has_cells(rows[0].text, separator, named) {
+        let fits = named <= width || has_cells(rows[0].text, separator, named);
+        if is_filled && fits {
             width = width.max(named);
         }
         let columns = match wanted {
             Some(wanted) => columns::picked(wanted, titles, width)?,
-            None => columns::of_values(titles.last(), rows, width)?,
+            None => columns::of_values(titles.last().filter(|_| fits), rows, width)?,
         };
         Ok(Self {
             first_line: rows[0].line,
@@ -80,6 +74,37 @@ impl Layout {
             columns,
         })
     }
+}
+
+/// The last title, if it is rather a row whose value is missing or mistyped.
+fn damaged_row<'a>(
+    titles: &'a [Row],
+    first: &Row,
+    labels: usize,
+    separator: u8,
+) -> Option<&'a Row<'a>> {
+    let ((title, above), width) = (titles.split_last()?, first.cells.len());
+    let (name, next) = (title.cells.first()?, first.cells.first()?);
+    let letters =
+        |name: &[u8]| Vec::from_iter(name.iter().copied().filter(|c| !c.is_ascii_digit()));
+    let is_sibling =
+        !is_value(next) && name != next && letters(name) == letters(next) && letters(name) != *name;
+    let values: Vec<_> = (0..width)
+        .filter(|&column| is_value(first.cells[column]))
+        .collect();
+    // In a narrow table, little else in its line tells a damaged value from a header.
+    let is_damaged = if width == 1 {
+        holds_value(title.text)
+    } else if title.cells.len() == width {
+        let is_bad =
+            |&column: &usize| title.cells[column].is_empty() || holds_value(title.cells[column]);
+        title.cells.iter().skip(labels).any(|cell| is_decimal(cell))
+            || values.len() == 1 && values.iter().all(is_bad)
+    } else {
+        let is_under_header = above.last().is_some_and(|row| row.cells.len() == width);
+        is_under_header && title.cells.len() <= labels && has_cells(title.text, separator, width)
+    };
+    (is_sibling || is_damaged).then_some(title)
 }
 
 fn is_decimal(cell: &[u8]) -> bool {

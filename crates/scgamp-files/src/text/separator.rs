@@ -70,7 +70,15 @@ fn leaves_commas_in_numbers(lines: &Sample, separator: u8) -> bool {
     lines.iter().all(|(_, line)| {
         let cells = split(line, separator);
         let mut values = cells.iter().skip(1).filter(|cell| cell.contains(&b','));
-        values.clone().count() > 0 && values.all(|cell| is_decimal(cell))
+        // In `1.5,Plot 8,8`, the first blank comes too late to end a name.
+        let is_name = |cell: &&[u8]| {
+            !cell
+                .windows(2)
+                .any(|pair| pair[0] == b',' && pair[1] != b' ')
+        };
+        (separator != BLANKS || cells.first().is_some_and(is_name))
+            && values.clone().count() > 0
+            && values.all(|cell| is_decimal(cell))
     })
 }
 

@@ -114,6 +114,8 @@ fn ids_are_dropped_or_named() {
         "sample id,a,b\n1001.0,1.5,2\n1002.0,3,4\n",
         "id,a,b\n7-1,1.5,2\n7-2,3,4\n",
         "\"a\" \"b\"\n\"3\" 1.5 2\n\"7\" 3 4\n",
+        "id,a,b,unused\n7,1.5,2,\n8,3,4,\n",
+        "a,id,\n1.5,7,2\n3,8,4\n",
         "a,b,run_id\n1.5,2,1001\n3,4,1002\n",
     ] {
         assert_reads("A.csv", text, &[2, 2], &[1.5, 2.0, 3.0, 4.0]);
@@ -292,6 +294,12 @@ fn a_damaged_first_value_of_a_column_is_no_header() {
             .unwrap_err()
             .to_string();
         assert!(message.contains("line 1"), "{message}");
+    }
+    for first in ["", "about 4.2", "４.２"] {
+        for (name, header, next) in [("S0", "#", "S1"), ("Ann", "name,y", "Bob")] {
+            let text = format!("{header}\n{name},{first}\n{next},1.5\nZoe,2.5\n");
+            assert_refused(read_bytes("y.csv", text), "line 2");
+        }
     }
     assert!(read_bytes("A.csv", "about 4.2,0.5\n1.5,2.5\n3.5,4.5\n").is_err());
     assert_reads("y.txt", "Sensor 4\n1.5\n2.5\n", &[2], &[1.5, 2.5]);
