@@ -138,14 +138,19 @@ impl Encoding {
             reader.read_exact(bytes)?;
             let out = &mut out[usize::from(part == Part::Imaginary)..];
             macro_rules! convert {
-                ($stored:ty, $widen:expr) => {
-                    for (out, raw) in out.iter_mut().step_by(stride).zip(bytes.as_chunks().0) {
+                ($stored:ty, $widen:expr) => {{
+                    let put = |(out, raw): (&mut T, &[u8; _])| {
                         *out = T::from_f64($widen(match self.big_endian {
                             true => <$stored>::from_be_bytes(*raw),
                             false => <$stored>::from_le_bytes(*raw),
-                        }));
+                        }))
+                    };
+                    // A loop with a step is not vectorised.
+                    match part {
+                        Part::All => out.iter_mut().zip(bytes.as_chunks().0).for_each(put),
+                        _ => (out.iter_mut().step_by(2).zip(bytes.as_chunks().0)).for_each(put),
                     }
-                };
+                }};
             }
             match self.scalar {
                 Scalar::I8 => convert!(i8, f64::from),

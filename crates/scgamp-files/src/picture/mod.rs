@@ -28,7 +28,6 @@ fn plain_pixels(shape: [usize; 2], channels: usize, wide: bool, exif: Option<&[u
     Pixels {
         shape,
         channels,
-        colour: channels >= 3,
         alpha: channels.is_multiple_of(2),
         encoding: Encoding { scalar, big_endian },
         white,

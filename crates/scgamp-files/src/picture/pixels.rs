@@ -1,6 +1,6 @@
 //! Turns a picture's stored samples into upright grey levels.
 
-use crate::binary::{Encoding, Part, allocate};
+use crate::binary::{Encoding, Part, Real, allocate};
 use crate::error::{Cause, Outcome, refuse};
 use crate::limits::{checked_count, describe};
 use crate::{Array, Order, Values};
@@ -21,9 +21,8 @@ pub(super) fn check_size(shape: [usize; 2], bytes_per_pixel: usize) -> Outcome<u
 #[derive(PartialEq)]
 pub(super) struct Pixels {
     pub shape: [usize; 2],
+    /// From three on, the first are red, green and blue.
     pub channels: usize,
-    /// The first three channels are red, green and blue.
-    pub colour: bool,
     /// The channel after the grey or the colours is opacity.
     pub alpha: bool,
     pub encoding: Encoding,
@@ -55,7 +54,7 @@ impl Pixels {
             (1, _) => vec![height, width],
             _ => vec![frames, height * width],
         };
-        let single = self.encoding.scalar.is_single() && !self.colour;
+        let single = self.encoding.scalar.is_single() && self.channels < 3;
         let mut values = allocate(&shape, single, false)?;
         let mut samples = vec![0.0; checked_count(&[width, self.channels], 8)?];
         for frame in 0..frames {
@@ -63,21 +62,11 @@ impl Pixels {
             let mut rest = &bytes[..];
             for row in 0..height {
                 self.encoding.decode(&mut rest, &mut samples, Part::All)?;
-                for (column, pixel) in samples.chunks(self.channels).enumerate() {
-                    let Some(level) = self.grey(pixel) else {
-                        refuse!(
-                            "the pixel in row {}, column {} is transparent, so it has no grey level; \
-                             save the picture on a solid background",
-                            row + 1,
-                            column + 1
-                        );
-                    };
-                    let index = frame * height * width + self.upright(row, column);
-                    match &mut values {
-                        Values::F32(levels) => levels[index] = level as f32,
-                        Values::F64(levels) => levels[index] = level,
-                        _ => {}
-                    }
+                let (levels, start) = (self.grey(&mut samples, row)?, frame * height * width);
+                match &mut values {
+                    Values::F32(all) => self.place(levels, row, &mut all[start..]),
+                    Values::F64(all) => self.place(levels, row, &mut all[start..]),
+                    _ => {}
                 }
             }
         }
@@ -89,36 +78,52 @@ impl Pixels {
         })
     }
 
-    /// None for a transparent pixel.
-    fn grey(&self, pixel: &[f64]) -> Option<f64> {
-        let white = f64::from(self.white);
-        if self.alpha && *pixel.get(if self.colour { 3 } else { 1 })? < white {
-            return None;
+    /// Replaces a row's samples by its levels.
+    fn grey<'a>(&self, samples: &'a mut [f64], row: usize) -> Outcome<&'a [f64]> {
+        let (white, width) = (f64::from(self.white), self.shape[1]);
+        samples.iter_mut().for_each(|sample| match self.inverted {
+            true => *sample = (white - *sample) / white,
+            false => *sample /= white,
+        });
+        if self.channels == 1 {
+            return Ok(samples);
         }
-        Some(if self.colour {
-            // Rec. 601 luma, arranged so that a grey pixel keeps its level exactly.
-            let [red, green, blue] = [0, 1, 2].map(|channel| pixel[channel] / white);
-            green + 0.299 * (red - green) + 0.114 * (blue - green)
-        } else if self.inverted {
-            (white - pixel[0]) / white
-        } else {
-            pixel[0] / white
-        })
+        for column in 0..width {
+            let pixel = &samples[column * self.channels..][..self.channels];
+            let opacity = pixel.get(if self.channels > 2 { 3 } else { 1 });
+            if self.alpha && opacity.is_some_and(|&opacity| opacity < 1.0) {
+                refuse!(
+                    "the pixel in row {}, column {} is transparent, so it has no grey level; \
+                     save the picture on a solid background",
+                    row + 1,
+                    column + 1
+                );
+            }
+            samples[column] = match *pixel {
+                // Rec. 601 luma, arranged so that a grey pixel keeps its level exactly.
+                [red, green, blue, ..] => green + 0.299 * (red - green) + 0.114 * (blue - green),
+                _ => pixel[0],
+            };
+        }
+        Ok(&samples[..width])
     }
 
-    /// Where a stored pixel lies in the picture as a viewer shows it.
-    fn upright(&self, row: usize, column: usize) -> usize {
+    /// Puts a stored row where a viewer shows it.
+    fn place<T: Real>(&self, levels: &[f64], row: usize, frame: &mut [T]) {
         let [height, width] = self.shape;
-        let (other_row, other_column) = (height - 1 - row, width - 1 - column);
+        let row = match self.orientation {
+            3 | 4 | 6 | 7 => height - 1 - row,
+            _ => row,
+        };
+        let put = |(out, &level): (&mut T, &f64)| *out = T::from_f64(level);
+        let line = match self.orientation {
+            5..=8 => frame[row..height * width].iter_mut().step_by(height),
+            2 | 3 => frame[row * width..][..width].iter_mut().step_by(1),
+            _ => return frame[row * width..].iter_mut().zip(levels).for_each(put),
+        };
         match self.orientation {
-            2 => row * width + other_column,
-            3 => other_row * width + other_column,
-            4 => other_row * width + column,
-            5 => column * height + row,
-            6 => column * height + other_row,
-            7 => other_column * height + other_row,
-            8 => other_column * height + row,
-            _ => row * width + column,
+            5 | 6 => line.zip(levels).for_each(put),
+            _ => line.rev().zip(levels).for_each(put),
         }
     }
 }

@@ -103,10 +103,10 @@ fn pixels_of(info: &ImageInfo) -> Outcome<Pixels> {
         _ => 'c',
     };
     let scalar = Scalar::of(kind, usize::from(bits.div_ceil(8)).next_power_of_two());
-    let (colour, scalar) = match (info.photometric, channels, alpha, scalar) {
+    let scalar = match (info.photometric, channels, alpha, scalar) {
         (BlackIsZero | WhiteIsZero, 1, _, Some(scalar))
-        | (BlackIsZero | WhiteIsZero, 2, true, Some(scalar)) => (false, scalar),
-        (Rgb, 3.., _, Some(scalar)) => (true, scalar),
+        | (BlackIsZero, 2, true, Some(scalar))
+        | (Rgb, 3.., _, Some(scalar)) => scalar,
         (model, ..) => refuse!(
             "cannot read {} pixels with {channels} channel(s) of {bits} bits; \
              save the picture as grey or RGB",
@@ -117,8 +117,7 @@ fn pixels_of(info: &ImageInfo) -> Outcome<Pixels> {
     Ok(Pixels {
         shape: [info.height as usize, info.width as usize],
         channels,
-        colour,
-        alpha: alpha && channels > 1,
+        alpha,
         encoding: Encoding {
             scalar,
             big_endian: cfg!(target_endian = "big"),

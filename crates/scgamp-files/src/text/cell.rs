@@ -124,13 +124,17 @@ pub(super) fn is_integer(cell: &[u8]) -> bool {
 
 /// Whether a cell stands where a number should, even if it is mistyped or missing.
 pub(super) fn is_value(cell: &[u8]) -> bool {
+    is_number(cell) || is_missing(cell) || is_numeral(cell)
+}
+
+/// A number with a fault or a short unit, such as `1.5.2` or `5 mV`.
+pub(super) fn is_numeral(cell: &[u8]) -> bool {
     let first = (String::from_utf8_lossy(cell).chars()).find(|c| c.is_alphanumeric());
     let letters = cell
         .iter()
         .filter(|byte| byte.is_ascii_alphabetic())
         .count();
-    let numeral = first.is_some_and(|c| c.is_ascii_digit()) && letters <= 3 && !is_date(cell);
-    numeral || is_missing(cell) || is_number(cell)
+    first.is_some_and(|c| c.is_ascii_digit()) && letters <= 3 && !is_date(cell)
 }
 
 /// Whether a cell starts as `2024-01`, `31.01.24`, `1/31/2024`, `31 Jan 2024` or `12:30` does.

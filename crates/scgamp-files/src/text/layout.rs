@@ -2,7 +2,7 @@
 
 use super::cell::{has_cells, has_content, is_digits, is_integer, is_number, is_value, show};
 use super::lines::{HEAD_LINES, Text};
-use super::rows::{COUNTING_RUN, Row, Table, counts_from};
+use super::rows::{COUNTING_RUN, Row, counts_from};
 use super::{columns, separator};
 use crate::error::{Outcome, refuse};
 
@@ -30,8 +30,8 @@ impl Layout {
                 count <= HEAD_LINES || bytes <= SAMPLE_BYTES
             })
             .collect();
-        let separator = separator::choose(&sample)?;
-        let table = Table::of(&sample, separator);
+        let table = separator::split_sample(&sample)?;
+        let separator = table.separator;
         let (labels, Some(mut start)) = (table.labels(), table.start) else {
             match sample.last() {
                 Some((line, text)) => refuse!("found no numbers; line {line} is {}", show(text)),
@@ -85,8 +85,8 @@ fn damaged_row<'a>(
 ) -> Option<&'a Row<'a>> {
     let ((title, above), width) = (titles.split_last()?, first.cells.len());
     let (name, next) = (title.cells.first()?, first.cells.first()?);
-    let letters =
-        |name: &[u8]| Vec::from_iter(name.iter().copied().filter(|c| !c.is_ascii_digit()));
+    // As S0 above S1.
+    let letters = |name: &[u8]| Vec::from_iter(name.split(u8::is_ascii_digit).flatten().copied());
     let is_sibling =
         !is_value(next) && name != next && letters(name) == letters(next) && letters(name) != *name;
     let values: Vec<_> = (0..width)

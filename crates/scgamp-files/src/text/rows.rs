@@ -17,6 +17,7 @@ pub(super) struct Row<'a> {
 }
 
 pub(super) struct Table<'a> {
+    pub separator: u8,
     pub rows: Vec<Row<'a>>,
     /// The index of the first row of values.
     pub start: Option<usize>,
@@ -50,7 +51,11 @@ impl<'a> Table<'a> {
             values.first() == Some(&true) || 2 * count > values.len()
         };
         let start = rows.iter().position(is_data);
-        Self { rows, start }
+        Self {
+            separator,
+            rows,
+            start,
+        }
     }
 
     /// The line above the values.

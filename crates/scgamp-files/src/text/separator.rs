@@ -1,40 +1,40 @@
 //! Finds what separates a table's cells, where a comma may also mark decimals.
 
-use super::cell::{BLANKS, is_integer, is_missing, is_number, is_value, show, split};
+use super::cell::{BLANKS, is_integer, is_number, is_numeral, show, split};
 use super::rows::{Row, Sample, Table};
 use crate::error::{Outcome, refuse};
 
 const SEPARATORS: [u8; 5] = [b',', b';', b'\t', b'|', BLANKS];
 
-pub(super) fn choose(sample: &Sample) -> Outcome<u8> {
+/// The lines, split at the separator that they use.
+pub(super) fn split_sample<'a>(sample: &Sample<'a>) -> Outcome<Table<'a>> {
     // The last lines are past any title.
     let last = &sample[sample.len() - sample.len().div_ceil(2).min(4)..];
     let best = SEPARATORS.into_iter().min_by_key(|&next| cost(last, next));
     if let Some(separator) = best.filter(|&best| best != b',') {
-        return Ok(separator);
+        return Ok(Table::of(sample, separator));
     }
     let by_commas = Table::of(sample, b',');
     let mut rivals = SEPARATORS[1..].iter().copied();
     let Some(rival) = rivals.find(|&rival| leaves_commas_in_numbers(last, rival)) else {
-        return Ok(if is_one_column(&by_commas)? {
-            b';'
-        } else {
-            b','
+        return Ok(match is_one_column(&by_commas)? {
+            true => Table::of(sample, b';'),
+            false => by_commas,
         });
     };
     // `S0;-1,25` also reads as the name `S0;-1` and the value 25.
     let by_rival = Table::of(sample, rival);
     match (by_commas.has_header(), by_rival.has_header(), rival) {
-        (true, false, _) => Ok(b','),
+        (true, false, _) => Ok(by_commas),
         // `Plate 1,25` and `Plate 2,30` would have the same name.
-        (true, true, BLANKS) if names_repeat(&by_rival) => Ok(b','),
+        (true, true, BLANKS) if names_repeat(&by_rival) => Ok(by_commas),
         (true, true, BLANKS) | (false, false, BLANKS) => refuse!(
             "line {}: the comma in {} could separate values or mark decimals; \
              add a header with one word for each column",
             last[0].0,
             show(last[0].1)
         ),
-        _ => Ok(rival),
+        _ => Ok(by_rival),
     }
 }
 
@@ -49,7 +49,7 @@ fn cost(lines: &Sample, separator: u8) -> (usize, usize, bool) {
         let cells = split(line, separator);
         barren += usize::from(!cells.iter().any(|cell| is_number(cell)));
         // A row's name is no fault, but a number joined to other things is.
-        let is_unread = |cell: &&&[u8]| is_value(cell) && !is_number(cell) && !is_missing(cell);
+        let is_unread = |cell: &&&[u8]| !is_number(cell) && is_numeral(cell);
         unread += cells.iter().filter(is_unread).count();
     }
     let absent = !lines.iter().any(|(_, line)| line.contains(&separator));
@@ -65,7 +65,7 @@ fn leaves_commas_in_numbers(lines: &Sample, separator: u8) -> bool {
                 && cell.get(at + 1).is_some_and(u8::is_ascii_digit)
         };
         memchr::memchr_iter(b',', cell).all(among_digits)
-            && (is_number(cell) || separator != BLANKS && is_value(cell))
+            && (is_number(cell) || separator != BLANKS && is_numeral(cell))
     };
     lines.iter().all(|(_, line)| {
         let cells = split(line, separator);
