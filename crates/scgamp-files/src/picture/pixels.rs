@@ -49,11 +49,16 @@ impl Pixels {
     ) -> Outcome<Array> {
         let [height, width] = self.shape;
         let mut bytes = vec![0; self.bytes()?];
-        let shape = match (frames, self.orientation) {
-            (1, 5..=8) => vec![width, height],
-            (1, _) => vec![height, width],
-            _ => vec![frames, height * width],
+        let mut shape = match self.orientation {
+            5..=8 => vec![width, height],
+            _ => vec![height, width],
         };
+        match frames {
+            1 => {}
+            // A square table would be taken to hold one y in each column.
+            _ if frames == height * width => shape.insert(0, frames),
+            _ => shape = vec![frames, height * width],
+        }
         let single = self.encoding.scalar.is_single() && self.channels < 3;
         let mut values = allocate(&shape, single, false)?;
         let mut samples = vec![0.0; checked_count(&[width, self.channels], 8)?];

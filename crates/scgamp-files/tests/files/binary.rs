@@ -137,6 +137,8 @@ fn a_stack_has_a_frame_in_each_row() {
         let frames = [A, A.map(|value| 2.0 * value)].concat();
         assert_eq!(contents(array), (vec![2, 6], frames), "{name}");
     }
+    let square = read_array(&fixture("square.tiff")).unwrap();
+    assert_eq!(contents(square), (vec![2, 1, 2], vec![1.0, 0.0, 2.0, 0.0]));
 }
 
 #[test]
