@@ -1,9 +1,4 @@
-use std::io::Write;
-use std::path::Path;
-
-use scgamp_files::{Cause, Outputs, Result, check_output};
-
-use crate::{Panel, layout, render, table};
+use crate::Panel;
 
 /// Panels in a grid, with a title above and a caption below.
 ///
@@ -59,58 +54,5 @@ impl Figure {
     pub fn panel_size(self, width: u32, height: u32) -> Self {
         let panel_size = [width, height].map(|side| f64::from(side.clamp(100, 2000)));
         Self { panel_size, ..self }
-    }
-
-    /// The figure as SVG.
-    pub fn to_svg(&self) -> String {
-        render::svg(&layout::arrange(self))
-    }
-
-    /// The figure as a PNG of 300 pixels to an inch.
-    pub fn to_png(&self) -> Vec<u8> {
-        render::png(&layout::arrange(self))
-    }
-
-    /// The figure as a PDF, with its font embedded.
-    pub fn to_pdf(&self) -> Vec<u8> {
-        render::pdf(&layout::arrange(self))
-    }
-
-    /// Every point, in the columns `panel,series,x,y,low,high`.
-    ///
-    /// A figure with a heatmap or a picture has a further column, `value`. The second series
-    /// of one name in a panel is written as `name (2)`. A value that is not finite is left empty.
-    pub fn to_csv(&self) -> String {
-        table::csv(&self.panels)
-    }
-
-    /// Writes a .svg, .png, .pdf or .csv file, whole or not at all.
-    pub fn save(&self, path: &Path) -> Result<()> {
-        let mut outputs = Outputs::new();
-        self.stage(&mut outputs, path)?;
-        outputs.commit()
-    }
-
-    /// Like [`save`](Self::save), as one of several outputs that appear together.
-    pub fn stage(&self, outputs: &mut Outputs, path: &Path) -> Result<()> {
-        let bytes = encoder(path)?(self);
-        outputs.write(path, |out| out.write_all(&bytes))
-    }
-}
-
-/// Checks that a figure can be saved at `path`, so that a long job fails before it starts.
-pub fn check_plot_output(path: &Path) -> Result<()> {
-    encoder(path)?;
-    check_output(path)
-}
-
-fn encoder(path: &Path) -> Result<fn(&Figure) -> Vec<u8>> {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    match extension.to_str() {
-        Some("svg") => Ok(|figure| figure.to_svg().into_bytes()),
-        Some("png") => Ok(Figure::to_png),
-        Some("pdf") => Ok(Figure::to_pdf),
-        Some("csv") => Ok(|figure| figure.to_csv().into_bytes()),
-        _ => Err(Cause::Invalid("a plot's name must end in .svg, .png or .pdf".into()).at(path)),
     }
 }

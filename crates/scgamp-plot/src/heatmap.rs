@@ -1,6 +1,6 @@
 use crate::axis::{Axis, Scale};
+use crate::bitmap::Bitmap;
 use crate::colour::Ramp;
-use crate::scene::Bitmap;
 
 /// Larger matrices are averaged down, so that the files stay small.
 const MAX_SIDE: usize = 2048;

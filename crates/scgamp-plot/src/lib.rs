@@ -25,20 +25,23 @@
 //! ```
 
 mod axis;
+mod bitmap;
 mod colour;
 mod figure;
+mod geometry;
 mod heatmap;
 mod layout;
+mod output;
 mod panel;
-mod render;
-mod scene;
 mod series;
+mod svg;
 mod table;
 mod text;
 
 pub use axis::Axis;
 pub use colour::Ramp;
-pub use figure::{Figure, check_plot_output};
+pub use figure::Figure;
 pub use heatmap::Heatmap;
+pub use output::check_plot_output;
 pub use panel::Panel;
 pub use series::{Marker, Series};

@@ -1,5 +1,5 @@
 use crate::colour::{INK, PALETTE, Ramp, Rgb};
-use crate::scene::Dash;
+use crate::svg::Dash;
 
 /// The shape that marks a point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]

@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use ttf_parser::{Face, GlyphId};
+use ttf_parser::Face;
 
 pub(crate) const FONT_FILE: &[u8] = include_bytes!("../fonts/FigureSans.ttf");
-pub(crate) static FONT: LazyLock<Face> =
+pub(crate) const FONT_FAMILY: &str = "Figure Sans";
+static FONT: LazyLock<Face> =
     LazyLock::new(|| Face::parse(FONT_FILE, 0).expect("the bundled font is valid"));
 
 /// The height of capitals, as a fraction of the font's size.
@@ -13,11 +14,16 @@ pub(crate) const CAP_HEIGHT: f64 = 0.69;
 /// The distance between lines, as a fraction of the font's size.
 pub(crate) const LEADING: f64 = 1.35;
 
-/// A character's glyph, which is a box if the font lacks it, and its width at size 1.
-pub(crate) fn glyph(character: char) -> (GlyphId, f64) {
-    let id = FONT.glyph_index(character).unwrap_or_default();
-    let advance = FONT.glyph_hor_advance(id).unwrap_or_default();
-    (id, f64::from(advance) / f64::from(FONT.units_per_em()))
+// Sizes of type, in points.
+pub(crate) const TITLE: f64 = 11.5;
+pub(crate) const PANEL_TITLE: f64 = 9.5;
+pub(crate) const AXIS_LABEL: f64 = 9.0;
+pub(crate) const SMALL: f64 = 8.0;
+
+/// A character's width at size 1. One that the font lacks is a box.
+fn advance(character: char) -> f64 {
+    let advance = FONT.glyph_hor_advance(FONT.glyph_index(character).unwrap_or_default());
+    f64::from(advance.unwrap_or_default()) / f64::from(FONT.units_per_em())
 }
 
 /// A run of text of one size, `rise` above the baseline.
@@ -80,7 +86,7 @@ impl Line {
     }
 
     pub fn width(&self) -> f64 {
-        let width = |span: &Span| span.size * span.text.chars().map(|c| glyph(c).1).sum::<f64>();
+        let width = |span: &Span| span.size * span.text.chars().map(advance).sum::<f64>();
         self.spans.iter().map(width).sum()
     }
 

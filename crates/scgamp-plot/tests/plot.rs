@@ -121,7 +121,7 @@ fn cells_appear_where_the_axes_say() {
     ] {
         let figure = Figure::new(panel);
         let [low, high] = frame(&figure.to_svg());
-        let mut png = png::Decoder::new(std::io::Cursor::new(figure.to_png()))
+        let mut png = png::Decoder::new(std::io::Cursor::new(figure.to_png().unwrap()))
             .read_info()
             .unwrap();
         let mut pixels = vec![0; png.output_buffer_size().unwrap()];
@@ -147,6 +147,26 @@ fn a_picture_is_one_image() {
     ));
     assert_eq!(svg.matches("<image").count(), 1);
     assert!(svg.len() < 100_000);
+}
+
+#[test]
+fn converted_figures_keep_their_text() {
+    let figure = |title: &str| Figure::new(Panel::new("x", "y")).title(title);
+    assert_ne!(
+        figure("δ <&> 漢").to_png().unwrap(),
+        figure("ω <&> 漢").to_png().unwrap()
+    );
+    let pdf = figure("δ <&> 漢").to_pdf().unwrap();
+    // The map from glyphs to characters, by which a reader finds and copies a δ.
+    let pdf = String::from_utf8_lossy(&pdf);
+    assert!(pdf.contains("/ToUnicode") && pdf.contains("<03B4>"));
+}
+
+#[test]
+fn millions_of_trials_can_be_converted() {
+    let trials = (0..2_000_000).map(|k| (f64::from(k % 2), f64::from(k % 1001)));
+    let figure = Figure::new(Panel::new("x", "y").series(Series::markers("", trials).faint()));
+    assert!(figure.to_pdf().is_ok());
 }
 
 #[test]

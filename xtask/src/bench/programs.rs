@@ -35,8 +35,7 @@ impl Programs {
     /// Builds the command.
     pub fn find(baseline: Option<PathBuf>, python: PathBuf) -> Result<Self> {
         let mut build = Command::new(env!("CARGO"));
-        // Naming xtask too keeps the features, and so the compiled crates, that built it.
-        build.args("build --release --quiet --bin scgamp --example xtask".split(' '));
+        build.args("build --release --quiet --bin scgamp".split(' '));
         if !build
             .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))
             .status()?
@@ -59,7 +58,7 @@ impl Programs {
         };
         Ok(Self {
             command: std::env::current_exe()?
-                .with_file_name(format!("../scgamp{}", std::env::consts::EXE_SUFFIX)),
+                .with_file_name(format!("scgamp{}", std::env::consts::EXE_SUFFIX)),
             has_package: import.is_ok_and(|import| import.status.success()),
             python,
             baseline: baseline.map(find).transpose()?,

@@ -1,10 +1,11 @@
 //! A panel's axes: their place and scales, the ticks, and the heatmap with its colour bar.
 
-use super::{AXIS_LABEL, SMALL, paragraph};
 use crate::axis::{Scale, Tick};
+use crate::bitmap::Bitmap;
 use crate::colour::{GRID, INK};
-use crate::scene::{Bitmap, Path, Pen, Rect, Scene, Text, Xy};
-use crate::text::{LEADING, Line};
+use crate::geometry::{Rect, Xy};
+use crate::svg::{Pen, Svg};
+use crate::text::{AXIS_LABEL, LEADING, Line, SMALL};
 use crate::{Heatmap, Panel};
 
 const RULE: Pen = Pen::solid(INK, 0.6);
@@ -74,25 +75,25 @@ impl Side {
     }
 
     /// Draws along the edge `x` of `rect`, toward the left (−1) or the right (1).
-    fn draw(self, scene: &mut Scene, rect: Rect, x: f64, outward: f64) {
+    fn draw(self, svg: &mut Svg, rect: Rect, x: f64, outward: f64) {
         let y = |at: f64| rect.bottom() - at * rect.height;
         for tick in &self.ticks {
             let end = x + outward * tick_length(tick);
-            scene.path(Path::open([[x, y(tick.at)], [end, y(tick.at)]], RULE));
+            svg.line(&[[x, y(tick.at)], [end, y(tick.at)]], RULE);
         }
         for (at, line) in labels(&self.ticks) {
-            scene.text(Text::level(
-                line,
+            svg.text(
+                &line,
                 [x + outward * LABEL_GAP, y(at)],
                 0.5 - 0.5 * outward,
                 INK,
-            ));
+            );
         }
         let (step, count) = (LEADING * AXIS_LABEL, self.label.len() as f64);
         let middle = x + outward * (self.width() - 0.5 * count * step);
         for (index, line) in self.label.into_iter().enumerate() {
             let x = middle + (index as f64 + 0.5 - 0.5 * count) * step;
-            scene.text(Text::upward(line, [x, y(0.5)], INK));
+            svg.upward_text(&line, [x, y(0.5)]);
         }
     }
 }
@@ -159,37 +160,37 @@ impl<'a> Frame<'a> {
     }
 
     /// Draws all but the series and notes, and gives the y below it.
-    pub fn draw(&self, scene: &mut Scene) -> f64 {
+    pub fn draw(&self, svg: &mut Svg) -> f64 {
         let rect = self.rect;
         let side = Side::new(self.scales[1], &self.panel.axes[1].label, rect.height);
         let ticks = self.x_ticks();
         let x = |at: f64| rect.x + at * rect.width;
         if let Some(map) = &self.panel.heatmap {
-            self.draw_heatmap(scene, map);
+            self.draw_heatmap(svg, map);
         } else {
             let pen = Pen::solid(GRID, 0.5);
             for (at, _) in labels(&ticks) {
-                scene.path(Path::open([[x(at), rect.y], [x(at), rect.bottom()]], pen));
+                svg.line(&[[x(at), rect.y], [x(at), rect.bottom()]], pen);
             }
             for y in labels(&side.ticks).map(|(at, _)| rect.bottom() - at * rect.height) {
-                scene.path(Path::open([[rect.x, y], [rect.right(), y]], pen));
+                svg.line(&[[rect.x, y], [rect.right(), y]], pen);
             }
         }
-        scene.path(Path::closed(rect.corners(), None, Some(RULE)));
+        svg.polygon(&rect.corners(), None, Some(RULE));
         if self.panel.is_picture {
             return rect.bottom();
         }
-        side.draw(scene, rect, rect.x, -1.0);
+        side.draw(svg, rect, rect.x, -1.0);
         for tick in &ticks {
             let ends = [0.0, tick_length(tick)].map(|down| [x(tick.at), rect.bottom() + down]);
-            scene.path(Path::open(ends, RULE));
+            svg.line(&ends, RULE);
         }
         let y = rect.bottom() + LABEL_GAP + 0.5 * SMALL;
         for (at, line) in labels(&ticks) {
-            scene.text(Text::level(line, [x(at), y], 0.5, INK));
+            svg.text(&line, [x(at), y], 0.5, INK);
         }
         let label = Line::wrap(&self.panel.axes[0].label, AXIS_LABEL, rect.width.max(100.0));
-        paragraph(scene, label, [x(0.5), y + 0.5 * SMALL + 2.0], 0.5, INK)
+        svg.paragraph(&label, [x(0.5), y + 0.5 * SMALL + 2.0], 0.5, INK)
     }
 
     /// As many ticks as leave room between their labels.
@@ -207,7 +208,7 @@ impl<'a> Frame<'a> {
             .unwrap_or_else(|| self.scales[0].ticks(2))
     }
 
-    fn draw_heatmap(&self, scene: &mut Scene, map: &Heatmap) {
+    fn draw_heatmap(&self, svg: &mut Svg, map: &Heatmap) {
         let mut bitmap = map.bitmap();
         let ([left, right], [top, bottom]) = (
             map.edges(0).map(|x| self.x(x)),
@@ -223,7 +224,7 @@ impl<'a> Frame<'a> {
                 .chunks_mut(bitmap.size[0].max(1))
                 .for_each(<[_]>::reverse);
         }
-        scene.image(self.rect, bitmap);
+        svg.image(self.rect, &bitmap);
         if self.panel.is_picture {
             return;
         }
@@ -236,14 +237,14 @@ impl<'a> Frame<'a> {
             .rev()
             .map(|step| map.ramp.at(f64::from(step) / 255.0))
             .collect();
-        scene.image(
+        svg.image(
             bar,
-            Bitmap {
+            &Bitmap {
                 size: [1, 256],
                 pixels,
             },
         );
-        scene.path(Path::closed(bar.corners(), None, Some(RULE)));
-        colour_bar(map, bar.height).draw(scene, bar, bar.right(), 1.0);
+        svg.polygon(&bar.corners(), None, Some(RULE));
+        colour_bar(map, bar.height).draw(svg, bar, bar.right(), 1.0);
     }
 }

@@ -3,10 +3,10 @@
 use super::frame::Frame;
 use super::marks::Styled;
 use super::space::Space;
-use super::{SMALL, paragraph};
 use crate::colour::{INK, WHITE};
-use crate::scene::{Path, Pen, Rect, Scene, Xy};
-use crate::text::{LEADING, Line};
+use crate::geometry::{Rect, Xy};
+use crate::svg::{Pen, Svg};
+use crate::text::{LEADING, Line, SMALL};
 
 const SAMPLE: f64 = 18.0;
 /// From an entry's left edge to its name.
@@ -26,7 +26,7 @@ impl Entry<'_> {
     }
 
     /// Draws from a top left corner, and gives the y below.
-    fn draw(&self, scene: &mut Scene, [x, y]: Xy) -> f64 {
+    fn draw(&self, svg: &mut Svg, [x, y]: Xy) -> f64 {
         let middle = y + 0.5 * ROW;
         // Many faint trials would add up to a dark sample.
         let first = |wanted: fn(&Styled) -> bool| {
@@ -34,20 +34,22 @@ impl Entry<'_> {
             members.min_by_key(|member| member.series.faint)
         };
         if let Some(member) = first(|member| member.series.line.is_some()) {
-            member.draw_line(scene, vec![[x, middle], [x + SAMPLE, middle]]);
+            let ends = [[x, middle], [x + SAMPLE, middle]];
+            svg.layer(member.series.faint, |svg| member.draw_line(svg, &ends));
         }
         if let Some(member) =
             first(|member| member.series.marked || member.series.points.len() == 1)
         {
-            member.draw_marker(scene, [x + 0.5 * SAMPLE, middle]);
+            let at = [x + 0.5 * SAMPLE, middle];
+            svg.layer(member.series.faint, |svg| member.draw_marker(svg, at));
         }
-        paragraph(scene, self.name.clone(), [x + INDENT, y], 0.0, INK)
+        svg.paragraph(&self.name, [x + INDENT, y], 0.0, INK)
     }
 }
 
 /// Draws the legend, given the y below the axes' labels, and gives the y below both.
 pub(super) fn draw(
-    scene: &mut Scene,
+    svg: &mut Svg,
     frame: &Frame,
     all: &[Styled],
     space: &Space,
@@ -79,18 +81,18 @@ pub(super) fn draw(
     ];
     match free_place(rect, size, space).filter(|_| !frame.panel.legend_below) {
         Some(place) => {
-            scene.path(Path::closed(
-                place.corners(),
+            svg.polygon(
+                &place.corners(),
                 Some(WHITE),
                 Some(Pen::solid([0xcc; 3], 0.5)),
-            ));
+            );
             let top = place.y + 0.75 * PADDING;
             entries
                 .iter()
-                .fold(top, |y, entry| entry.draw(scene, [place.x + PADDING, y]));
+                .fold(top, |y, entry| entry.draw(svg, [place.x + PADDING, y]));
             bottom
         }
-        None => draw_below(scene, &entries, rect, bottom + 4.0),
+        None => draw_below(svg, &entries, rect, bottom + 4.0),
     }
 }
 
@@ -119,7 +121,7 @@ fn free_place(rect: Rect, size: Xy, space: &Space) -> Option<Rect> {
 }
 
 /// Lays the entries out in as few rows as fit under the axes.
-fn draw_below(scene: &mut Scene, entries: &[Entry], rect: Rect, top: f64) -> f64 {
+fn draw_below(svg: &mut Svg, entries: &[Entry], rect: Rect, top: f64) -> f64 {
     let column_width =
         |column: &[Entry]| column.iter().map(Entry::width).fold(0.0, f64::max) + COLUMN_GAP;
     let width = |rows: usize| entries.chunks(rows).map(column_width).sum::<f64>() - COLUMN_GAP;
@@ -128,11 +130,7 @@ fn draw_below(scene: &mut Scene, entries: &[Entry], rect: Rect, top: f64) -> f64
         .unwrap_or(entries.len());
     let (mut x, mut bottom) = (rect.x + 0.5 * (rect.width - width(rows)), top);
     for column in entries.chunks(rows) {
-        bottom = bottom.max(
-            column
-                .iter()
-                .fold(top, |y, entry| entry.draw(scene, [x, y])),
-        );
+        bottom = bottom.max(column.iter().fold(top, |y, entry| entry.draw(svg, [x, y])));
         x += column_width(column);
     }
     bottom

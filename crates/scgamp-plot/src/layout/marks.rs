@@ -1,15 +1,21 @@
 //! Lines, markers and error bars.
 
+use std::collections::HashMap;
 use std::f64::consts::TAU;
 
 use super::frame::Frame;
 use super::space::Space;
 use crate::colour::{PALETTE, Rgb, WHITE};
-use crate::scene::{Path, Pen, Rect, Scene, Xy};
+use crate::geometry::{Rect, Xy};
 use crate::series::Point;
+use crate::svg::{Pen, Svg};
 use crate::{Marker, Series};
 
 pub(super) const MARKER_RADIUS: f64 = 2.4;
+/// So many faint markers on one spot, whose side is in points, are opaque. A sweep can have millions
+/// more, and usvg refuses a document of over a million elements.
+const DEEPEST_PILE: usize = 12;
+const SPOT: f64 = 0.5;
 const MARKERS: [Marker; 4] = [
     Marker::Circle,
     Marker::Square,
@@ -67,31 +73,21 @@ pub(super) fn outline(marker: Marker, at: Xy, radius: f64) -> Vec<Xy> {
 }
 
 impl Styled<'_> {
-    fn add(&self, scene: &mut Scene, path: Path) {
-        scene.path(Path {
-            faint: self.series.faint,
-            ..path
-        });
-    }
-
-    pub fn draw_line(&self, scene: &mut Scene, points: Vec<Xy>) {
+    pub fn draw_line(&self, svg: &mut Svg, points: &[Xy]) {
         if let Some(dash) = self.series.line {
-            let width = if self.series.faint { 0.6 } else { 1.4 };
-            self.add(
-                scene,
-                Path::open(
-                    points,
-                    Pen {
-                        colour: self.colour,
-                        width,
-                        dash,
-                    },
-                ),
+            let (colour, width) = (self.colour, if self.series.faint { 0.6 } else { 1.4 });
+            svg.line(
+                points,
+                Pen {
+                    colour,
+                    width,
+                    dash,
+                },
             );
         }
     }
 
-    pub fn draw_marker(&self, scene: &mut Scene, at: Xy) {
+    pub fn draw_marker(&self, svg: &mut Svg, at: Xy) {
         let index = PALETTE
             .iter()
             .position(|&colour| colour == self.colour)
@@ -106,13 +102,25 @@ impl Styled<'_> {
             ),
             _ => (MARKER_RADIUS, self.colour, Some(Pen::solid(WHITE, 0.35))),
         };
-        self.add(
-            scene,
-            Path::closed(outline(marker, at, radius), Some(fill), pen),
-        );
+        svg.polygon(&outline(marker, at, radius), Some(fill), pen);
     }
 
-    fn draw_point(&self, scene: &mut Scene, frame: &Frame, point: &Point, space: &mut Space) {
+    fn draw_points(&self, svg: &mut Svg, frame: &Frame, space: &mut Space) {
+        let mut piles = HashMap::new();
+        let stretches = self.series.points.split(|point| !point.is_finite());
+        // A line cannot show a point that stands alone.
+        let marked = stretches.filter(|unbroken| self.series.marked || unbroken.len() == 1);
+        for point in marked.flatten() {
+            let spot = [frame.x(point.x), frame.y(point.y)].map(|at| (at / SPOT) as i64);
+            let pile = piles.entry(spot).or_insert(0);
+            *pile += 1;
+            if *pile <= DEEPEST_PILE || point.bar.is_some() {
+                self.draw_point(svg, frame, point, space);
+            }
+        }
+    }
+
+    fn draw_point(&self, svg: &mut Svg, frame: &Frame, point: &Point, space: &mut Space) {
         let (rect, pen) = (frame.rect, Pen::solid(self.colour, 0.8));
         let at @ [x, y] = [frame.x(point.x), frame.y(point.y)];
         if !rect.contains([x, rect.y]) {
@@ -124,14 +132,14 @@ impl Styled<'_> {
         if let Some(ends) = bar.map(|bar| bar.map(|end| [x, frame.y(end)]))
             && let Some(visible) = rect.clip(ends)
         {
-            self.add(scene, Path::open(visible, pen));
+            svg.line(&visible, pen);
             space.take_line(&visible);
             for [_, y] in ends.into_iter().filter(|&end| rect.contains(end)) {
-                self.add(scene, Path::open([[x - 1.8, y], [x + 1.8, y]], pen));
+                svg.line(&[[x - 1.8, y], [x + 1.8, y]], pen);
             }
         }
         let shown = if rect.contains(at) {
-            self.draw_marker(scene, at);
+            self.draw_marker(svg, at);
             at
         } else {
             let (edge, turn) = match y < rect.y {
@@ -139,7 +147,7 @@ impl Styled<'_> {
                 false => (rect.bottom() - MARKER_RADIUS, 0.5),
             };
             let arrowhead = polygon([x, edge], MARKER_RADIUS, 3, turn);
-            self.add(scene, Path::closed(arrowhead, Some(WHITE), Some(pen)));
+            svg.polygon(&arrowhead, Some(WHITE), Some(pen));
             [x, edge]
         };
         space.take_box(Rect::new(shown, [0.0; 2]).grown(MARKER_RADIUS));
@@ -175,24 +183,17 @@ fn visible_runs(frame: &Frame, points: &[Point]) -> Vec<Vec<Xy>> {
 }
 
 /// Draws faint series first, and within each layer markers over lines.
-pub(super) fn draw(scene: &mut Scene, frame: &Frame, all: &[Styled], space: &mut Space) {
+pub(super) fn draw(svg: &mut Svg, frame: &Frame, all: &[Styled], space: &mut Space) {
     for faint in [true, false] {
         let layer = || all.iter().filter(|styled| styled.series.faint == faint);
-        for styled in layer().filter(|styled| styled.series.line.is_some()) {
-            for run in visible_runs(frame, &styled.series.points) {
-                space.take_line(&run);
-                styled.draw_line(scene, run);
-            }
-        }
-        for styled in layer() {
-            for unbroken in styled.series.points.split(|point| !point.is_finite()) {
-                // A line cannot show a point that stands alone.
-                if styled.series.marked || unbroken.len() == 1 {
-                    unbroken
-                        .iter()
-                        .for_each(|point| styled.draw_point(scene, frame, point, space));
+        svg.layer(faint, |svg| {
+            for styled in layer().filter(|styled| styled.series.line.is_some()) {
+                for run in visible_runs(frame, &styled.series.points) {
+                    space.take_line(&run);
+                    styled.draw_line(svg, &run);
                 }
             }
-        }
+            layer().for_each(|styled| styled.draw_points(svg, frame, space));
+        });
     }
 }

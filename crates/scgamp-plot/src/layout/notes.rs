@@ -1,14 +1,14 @@
 //! Reference lines and labelled points.
 
-use super::SMALL;
 use super::frame::Frame;
 use super::marks::{MARKER_RADIUS, outline};
 use super::space::Space;
 use crate::Marker;
 use crate::colour::{INK, MUTED, WHITE};
+use crate::geometry::{Rect, Xy};
 use crate::panel::Note;
-use crate::scene::{Dash, Path, Pen, Rect, Scene, Text, Xy};
-use crate::text::Line;
+use crate::svg::{Dash, Pen, Svg};
+use crate::text::{Line, SMALL};
 
 /// The notes that fall inside the frame, with their coordinates on the page.
 fn visible<'a>(frame: &'a Frame) -> impl Iterator<Item = (&'a Note, [Option<f64>; 2])> {
@@ -24,7 +24,7 @@ fn visible<'a>(frame: &'a Frame) -> impl Iterator<Item = (&'a Note, [Option<f64>
     })
 }
 
-pub(super) fn draw_lines(scene: &mut Scene, frame: &Frame, space: &mut Space) {
+pub(super) fn draw_lines(svg: &mut Svg, frame: &Frame, space: &mut Space) {
     let rect = frame.rect;
     for (_, at) in visible(frame) {
         let ends = match at {
@@ -32,23 +32,23 @@ pub(super) fn draw_lines(scene: &mut Scene, frame: &Frame, space: &mut Space) {
             [None, Some(y)] => [[rect.x, y], [rect.right(), y]],
             _ => continue,
         };
-        scene.path(Path::open(
-            ends,
+        svg.line(
+            &ends,
             Pen {
                 colour: MUTED,
                 width: 0.6,
                 dash: Dash::Dashed,
             },
-        ));
+        );
         space.take_line(&ends);
     }
 }
 
-pub(super) fn draw_labels(scene: &mut Scene, frame: &Frame, space: &mut Space) {
+pub(super) fn draw_labels(svg: &mut Svg, frame: &Frame, space: &mut Space) {
     for (_, at) in visible(frame) {
         if let [Some(x), Some(y)] = at {
             let dot = outline(Marker::Circle, [x, y], MARKER_RADIUS);
-            scene.path(Path::closed(dot, Some(INK), Some(Pen::solid(WHITE, 0.5))));
+            svg.polygon(&dot, Some(INK), Some(Pen::solid(WHITE, 0.5)));
             space.take_box(Rect::new([x, y], [0.0; 2]).grown(MARKER_RADIUS));
         }
     }
@@ -73,7 +73,7 @@ pub(super) fn draw_labels(scene: &mut Scene, frame: &Frame, space: &mut Space) {
             continue;
         };
         if frame.panel.heatmap.is_some() {
-            scene.path(Path::closed(place.corners(), Some(WHITE), None));
+            svg.polygon(&place.corners(), Some(WHITE), None);
         }
         if let [Some(x), Some(y)] = at
             && !place.grown(NEAR + 1.0).contains([x, y])
@@ -82,15 +82,15 @@ pub(super) fn draw_labels(scene: &mut Scene, frame: &Frame, space: &mut Space) {
                 x.clamp(place.x, place.right()),
                 y.clamp(place.y, place.bottom()),
             ];
-            scene.path(Path::open([[x, y], end], Pen::solid(INK, 0.4)));
+            svg.line(&[[x, y], end], Pen::solid(INK, 0.4));
             space.take_line(&[[x, y], end]);
         }
-        scene.text(Text::level(
-            line,
+        svg.text(
+            &line,
             [place.x + 1.0, place.y + 0.5 * place.height],
             0.0,
             INK,
-        ));
+        );
         space.take_box(place);
     }
 }

@@ -1,6 +1,6 @@
 //! Remembers what has been drawn, so that labels and legends can keep clear of it.
 
-use crate::scene::{Rect, Xy};
+use crate::geometry::{Rect, Xy};
 
 #[derive(Default)]
 pub(super) struct Space {
