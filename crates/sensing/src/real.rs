@@ -1,6 +1,5 @@
 use std::ops::{AddAssign, MulAssign};
 
-use fft_plans::Planned;
 use rustdct::DctNum;
 use rustdct::num_traits::Float;
 
@@ -25,7 +24,7 @@ impl Precision {
 
 /// `f32` or `f64`.
 pub(crate) trait Real:
-    DctNum + bytemuck::Pod + Planned + Float + AddAssign + MulAssign + From<i8> + Into<f64>
+    DctNum + bytemuck::Pod + Float + AddAssign + MulAssign + From<i8> + Into<f64>
 {
     const PRECISION: Precision;
 

@@ -63,7 +63,9 @@ fn an_output_that_names_an_input_is_refused_under_any_name() {
 fn outputs_share_no_file_but_may_share_a_stream() {
     let folder = Folder::new();
     symlink(".", folder.path("here")).unwrap();
+    symlink("new.csv", folder.path("dangling.csv")).unwrap();
     for command in [
+        format!("simulate {MODEL} --n 50 --delta 1 --checkpoint dangling.csv --csv new.csv"),
         format!("simulate {MODEL} --n 50 --delta 1 --checkpoint new.csv --csv here/new.csv"),
         format!("potential {MODEL} --delta 1 --plot new.csv --csv ./new.csv"),
     ] {

@@ -1,5 +1,5 @@
 use rustdct::algorithm::Type2And3ConvertToFft;
-use rustdct::rustfft::FftDirection;
+use rustdct::rustfft::FftPlanner;
 use rustdct::{Dct2, Dct3, RequiredScratch};
 
 use super::Transform;
@@ -18,10 +18,8 @@ fn normalise<T: Real>(values: &mut [T], first: T) {
 impl<T: Real> Transform<T> for Dct<T> {
     fn plan(length: usize, _seed: u64) -> Self {
         // Always through the FFT: rustdct's own power-of-two algorithm uses no vector instructions.
-        Self(Type2And3ConvertToFft::new(T::plan(
-            length,
-            FftDirection::Forward,
-        )))
+        let fft = FftPlanner::new().plan_fft_forward(length);
+        Self(Type2And3ConvertToFft::new(fft))
     }
 
     fn scratch_length(&self) -> usize {

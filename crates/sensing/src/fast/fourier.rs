@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use glm_core::Field;
 use rustdct::num_complex::Complex;
-use rustdct::rustfft::{Fft, FftDirection};
+use rustdct::rustfft::{Fft, FftPlanner};
 
 use super::Transform;
 use crate::real::Real;
@@ -24,9 +24,10 @@ impl<T: Real> Transform<T> for Fourier<T> {
     const FIELD: Field = Field::Complex;
 
     fn plan(length: usize, _seed: u64) -> Self {
+        let mut planner = FftPlanner::new();
         Self {
-            forward: T::plan(length, FftDirection::Forward),
-            inverse: T::plan(length, FftDirection::Inverse),
+            forward: planner.plan_fft_forward(length),
+            inverse: planner.plan_fft_inverse(length),
         }
     }
 
