@@ -31,6 +31,8 @@ impl Figure {
     fn tree(&self) -> Result<Tree, Cause> {
         let mut options = usvg::Options {
             dpi: POINTS_PER_INCH,
+            // Cells keep their edges.
+            image_rendering: usvg::ImageRendering::OptimizeSpeed,
             ..usvg::Options::default()
         };
         options.fontdb_mut().load_font_data(FONT_FILE.to_vec());
