@@ -10,19 +10,31 @@ use crate::error::{Cause, Outcome, refuse};
 
 /// NumPy itself loads no header past 10,000 bytes.
 const HEADER_BYTES: u64 = 1 << 14;
+const NOT_PLAIN: &str = "the array has no plain dtype; save a record array's fields on their own";
 
 /// The header, and the stream of the values.
 pub(crate) fn open(mut reader: impl Read) -> Outcome<(NpyHeader, impl Read)> {
     let mut start = Vec::new();
     (&mut reader).take(HEADER_BYTES).read_to_end(&mut start)?;
-    match start.strip_prefix(b"\x93NUMPY") {
-        // npyz allocates whatever length a header claims, and these versions can claim 4 GiB.
-        Some([1, ..] | [2 | 3, _, _, _, 0, 0, ..]) => {}
+    // npyz allocates whatever length a header claims, and versions 2 and 3 can claim 4 GiB.
+    let (skip, length) = match start.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, low, high, ..]) => (10, u16::from_le_bytes([low, high])),
+        Some(&[2 | 3, _, low, high, 0, 0, ..]) => (12, u16::from_le_bytes([low, high])),
         _ => refuse!("not a NumPy .npy file; write it with numpy.save"),
+    };
+    let mut brackets = 0;
+    for byte in start[skip..].iter_mut().take(length.into()) {
+        match byte {
+            b'{' | b'[' | b'(' => brackets += 1,
+            // Python 2 wrote long integers as 3L.
+            b'L' => *byte = b' ',
+            _ => {}
+        }
     }
-    // Python 2 wrote long integers as 3L.
-    let header = start.iter_mut().skip(10).take_while(|byte| **byte != b'\n');
-    (header.filter(|byte| **byte == b'L')).for_each(|byte| *byte = b' ');
+    // A plain header has two, and each further level doubles the time that npyz takes.
+    if brackets > 2 {
+        refuse!("{NOT_PLAIN}");
+    }
     let mut start = Cursor::new(start);
     let header = NpyHeader::from_reader(&mut start).map_err(Cause::unreadable(".npy"))?;
     Ok((header, start.chain(reader)))
@@ -32,7 +44,7 @@ pub(crate) fn open(mut reader: impl Read) -> Outcome<(NpyHeader, impl Read)> {
 pub(crate) fn read(reader: impl Read, available: u64) -> Outcome<Array> {
     let (header, mut reader) = open(reader)?;
     let DType::Plain(dtype) = header.dtype() else {
-        refuse!("the array has no plain dtype; save a record array's fields on their own");
+        refuse!("{NOT_PLAIN}");
     };
     let width = dtype.size_field() as usize;
     let (scalar, complex) = match (dtype.type_char().to_str().as_bytes()[0], width) {

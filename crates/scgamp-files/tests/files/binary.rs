@@ -150,6 +150,12 @@ fn numpy_files_of_python_2_are_read() {
 }
 
 #[test]
+fn a_numpy_header_with_deep_brackets_is_refused_at_once() {
+    let npy = [&b"\x93NUMPY\x01\x00\x64\x00"[..], &[b'{'; 100]].concat();
+    assert_refused(read_bytes("a.npy", npy), "no plain dtype");
+}
+
+#[test]
 fn errors_name_the_cause() {
     for (name, cause) in [
         ("dtypes.npz", "several arrays (i1, u1"),
