@@ -110,3 +110,6 @@ tifffile.imwrite("stack.tiff", frames, photometric="minisblack")
 tifffile.imwrite("imagej.tiff", frames[:, None, :, :, None], imagej=True, truncate=True, byteorder=">")
 tifffile.imwrite("unlisted.tiff", frames, photometric="minisblack", truncate=True)
 tifffile.imwrite("square.tiff", frames[:, :1, :2], photometric="minisblack", metadata=None)
+tifffile.imwrite("false.tiff", levels, tile=(16, 16), compression="zlib")
+with tifffile.TiffFile("false.tiff", mode="r+") as tiff:
+    tiff.pages.first.tags["ImageWidth"].overwrite(4_000_000_000)

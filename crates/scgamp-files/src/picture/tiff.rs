@@ -26,8 +26,10 @@ fn damaged(error: TiffError) -> Cause {
 
 pub(crate) fn read(file: &File) -> Outcome<Array> {
     let size = file.metadata()?.len();
-    // A tag cannot outgrow the file, and `Pixels` checks the picture. Only tiles are left.
+    // Tags and the list of tiles cannot outgrow the file, and `Pixels` checks the picture's size.
+    // One tile may be larger than its picture.
     let limits = Limits::unlimited()
+        .with_max_chunks(size)
         .with_ifd_value_size(size as usize)
         .with_intermediate_buffer_size((size as usize).max(1 << 31))
         .with_decoding_buffer_size((size as usize).max(1 << 31));

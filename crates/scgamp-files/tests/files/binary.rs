@@ -194,6 +194,7 @@ fn false_claims_are_refused_before_allocating() {
     ]
     .concat();
     assert_refused(read_bytes("a.npy", npy), "cut short");
+    assert_refused(read(&fixture("false.tiff")), "250000000 chunks");
     let huge = "%%MatrixMarket matrix coordinate real general\n1000 4000000000 1\n1 1 1\n";
     assert!(matches!(
         read_bytes("a.mtx", huge).unwrap_err().cause,
