@@ -106,14 +106,6 @@ impl Series {
         }
     }
 
-    /// Joins the points with a dotted line.
-    pub fn dotted(self) -> Self {
-        Self {
-            line: Some(Dash::Dotted),
-            ..self
-        }
-    }
-
     /// Marks each point with this shape. Left to itself, the shape follows the colour.
     pub fn marker(self, marker: Marker) -> Self {
         Self {

@@ -11,7 +11,6 @@ use crate::text::{CAP_HEIGHT, LEADING, Line};
 pub(crate) enum Dash {
     Solid,
     Dashed,
-    Dotted,
 }
 
 /// A stroke. Its ends and joins are round.
@@ -65,13 +64,10 @@ impl Svg {
         }) = pen
         {
             self.elements += &format!(r#" stroke="{}" stroke-width="{width}""#, hex(colour));
-            let unit = width.max(1.0);
-            let pattern = |on: f64, off: f64| format!(r#" stroke-dasharray="{on:.2} {off:.2}""#);
-            self.elements += &match dash {
-                Dash::Solid => String::new(),
-                Dash::Dashed => pattern(3.0 * unit, 2.6 * unit),
-                Dash::Dotted => pattern(0.05, 2.0 * unit),
-            };
+            if dash == Dash::Dashed {
+                let [on, off] = [3.0, 2.6].map(|length| length * width.max(1.0));
+                self.elements += &format!(r#" stroke-dasharray="{on:.2} {off:.2}""#);
+            }
         }
         self.elements += "/>\n";
     }

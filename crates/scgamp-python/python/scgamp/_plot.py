@@ -11,7 +11,7 @@ import numpy as np
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_DASHES = {"Solid": "-", "Dashed": "--", "Dotted": ":", None: "none"}
+_DASHES = {"Solid": "-", "Dashed": "--", None: "none"}
 _MARKERS = {"Circle": "o", "Square": "s", "Triangle": "^", "Diamond": "D", None: "o"}
 _RAMPS = {"Sequential": "viridis", "Diverging": "RdBu_r", "Blues": "Blues", "Grey": "gray"}
 _GREY = "0.35"
