@@ -5,7 +5,7 @@ use serde_json::Value;
 
 /// A command's result, as JSON and as text for people.
 pub struct Report {
-    json: Value,
+    json: String,
     text: String,
     /// Why the result cannot be vouched for, if it cannot.
     pub doubt: Option<String>,
@@ -15,7 +15,7 @@ impl Report {
     /// A result with its own text. Numbers that are not finite become null.
     pub fn new(result: impl Serialize, text: String) -> Self {
         Self {
-            json: serde_json::json!(result),
+            json: serde_json::to_string(&result).expect("a result's keys are strings"),
             text,
             doubt: None,
         }
@@ -29,16 +29,12 @@ impl Report {
         let lines: Vec<_> = fields
             .map(|(key, value)| format!("{key:width$}  {}", cell(value)))
             .collect();
-        Self {
-            text: lines.join("\n"),
-            json,
-            doubt: None,
-        }
+        Self::new(&json, lines.join("\n"))
     }
 
     pub fn render(&self, json: bool) -> String {
         if json {
-            self.json.to_string()
+            self.json.clone()
         } else {
             self.text.clone()
         }

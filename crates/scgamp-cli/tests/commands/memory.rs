@@ -5,6 +5,18 @@ use std::process::Command;
 
 use crate::Folder;
 
+/// The command's exit status and message under a `ulimit`.
+fn run_under(folder: &Folder, limit: &str, arguments: &str) -> (Option<i32>, String) {
+    let script = format!("ulimit {limit} && exec \"$0\" {arguments} --threads 2");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_scgamp")]);
+    let output = shell.current_dir(folder.path("")).output().unwrap();
+    (
+        output.status.code(),
+        String::from_utf8_lossy(&output.stderr).into(),
+    )
+}
+
 #[test]
 fn a_job_past_the_limit_exits_2() {
     let folder = Folder::new();
@@ -31,16 +43,21 @@ fn a_job_past_the_limit_exits_2() {
             (&format!("{simulate} 30000000"), 2),
             (&format!("{simulate} 500000"), 0),
         ] {
-            let script = format!("ulimit {limit} && exec \"$0\" {arguments} --threads 2");
-            let mut shell = Command::new("sh");
-            shell.args(["-c", &script, env!("CARGO_BIN_EXE_scgamp")]);
-            let output = shell.current_dir(folder.path("")).output().unwrap();
-            let message = String::from_utf8_lossy(&output.stderr);
-            assert_eq!(output.status.code(), Some(status), "{script}: {message}");
-            assert!(
-                status == 0 || message.contains("B of memory"),
-                "{script}: {message}"
-            );
+            let (found, message) = run_under(&folder, limit, arguments);
+            assert_eq!(found, Some(status), "{limit}, {arguments}: {message}");
+            assert!(status == 0 || message.contains("B of memory"), "{message}");
         }
     }
+}
+
+#[test]
+fn memory_that_runs_out_unforeseen_is_no_abort() {
+    // Nothing estimates the size of the JSON of these traces.
+    let arguments = "predict --prior two-point:p=0.6 --channel phase-retrieval --json \
+        --design band:omega=20,lambda=200 --delta 0.4:0.5:0.002";
+    let (status, message) = run_under(&Folder::new(), "-v 150000", arguments);
+    assert!(
+        status == Some(2) && message.contains("out of memory"),
+        "{message}"
+    );
 }
