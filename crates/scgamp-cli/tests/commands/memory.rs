@@ -52,9 +52,9 @@ fn a_job_past_the_limit_exits_2() {
 
 #[test]
 fn memory_that_runs_out_unforeseen_is_no_abort() {
-    // Nothing estimates the size of the JSON of these traces.
+    // Nothing estimates the size of these traces in advance.
     let arguments = "predict --prior two-point:p=0.6 --channel phase-retrieval --json \
-        --design band:omega=20,lambda=200 --delta 0.4:0.5:0.002";
+        --design band:omega=20,lambda=200 --delta 0.4:0.5:0.0002";
     let (status, message) = run_under(&Folder::new(), "-v 150000", arguments);
     assert!(
         status == Some(2) && message.contains("out of memory"),
