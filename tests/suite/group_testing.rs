@@ -21,10 +21,10 @@ fn the_plan_is_the_exported_matrix() {
         0,
     )
     .unwrap();
-    let matrix = scgamp::export(&design).unwrap().into_row_major_f64().0;
+    let matrix = scgamp::export(&design).unwrap();
     let plan = pooling::plan(&design).unwrap();
     assert_eq!(plan.len(), design.layout.m());
-    for (row, items) in matrix.chunks(301).zip(plan) {
+    for (row, items) in matrix.numbers().chunks(301).zip(plan) {
         assert!((0..301).all(|item| row[item] == f64::from(items.contains(&item))));
     }
 }

@@ -2,13 +2,13 @@
 
 mod design_files;
 mod design_search;
+mod exports;
 mod fixed_points;
 mod group_testing;
 mod recovery;
 mod state_evolution;
 mod strategies;
 mod theory_calls;
-mod your_data;
 
 use scgamp::{Experiment, parse_channel, parse_prior};
 

@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use scgamp::amp::{self, Gamp, Solver};
-use scgamp::glm_core::simd::dot;
+use scgamp::ndarray::Array1;
+use scgamp::ndarray_linalg::assert_close_max;
 use scgamp::{
-    Ensemble, Estimator, Experiment, Options, Point, Silent, Status, parse_channel, parse_denoiser,
+    Ensemble, Estimator, Experiment, Instance, Options, Point, Silent, Solution, Status,
+    parse_channel, parse_denoiser,
 };
 
 use crate::{BAND, experiment};
@@ -16,6 +17,12 @@ fn point(experiment: &Experiment, delta: f64, trials: usize) -> Point {
         .unwrap()
         .points
         .remove(0)
+}
+
+fn solve(experiment: &Experiment, instance: &Instance) -> Solution {
+    experiment
+        .recover(instance, &mut |_| ControlFlow::Continue(()))
+        .unwrap()
 }
 
 #[test]
@@ -77,7 +84,10 @@ fn converged_is_never_said_of_a_much_larger_error() {
             .collect();
         assert!(vouched.len() >= 20, "{prior} {channel}: {}", vouched.len());
         for trial in vouched {
-            let bound = 3.0 * trial.estimated_mse + 0.01 * experiment.prior.variance();
+            // An exact answer may be off by its rounding, and an uncertain one by an entry or two.
+            let variance = experiment.prior.variance();
+            let slack = (1e3 * trial.estimated_mse).clamp(1e-8 * variance, 8.0 * variance / 8000.0);
+            let bound = 3.0 * trial.estimated_mse + slack;
             assert!(trial.mse <= bound, "{prior} {channel}: {trial:?}");
         }
     }
@@ -167,22 +177,17 @@ fn the_scale_of_the_problem_does_not_matter() {
 #[test]
 fn measurements_of_another_matrix_are_not_vouched_for() {
     let experiment = experiment("two-point:p=0.6", "linear:noise-var=0.001", "iid", 2000);
-    let (instance, other) = (
-        experiment.draw(3.0, 0).unwrap(),
-        experiment.draw(3.0, 1).unwrap(),
-    );
-    let y: Vec<f64> = other.y.iter().map(|y| 10.0 * y).collect();
-    let solution = amp::solve(
-        &*instance.operator,
-        &experiment.estimator,
-        &y,
-        &instance.options,
-    )
-    .unwrap();
+    let instance = Instance {
+        y: experiment.draw(3.0, 1).unwrap().y,
+        ..experiment.draw(3.0, 0).unwrap()
+    };
+    let solution = solve(&experiment, &instance);
     assert_ne!(solution.status, Status::Converged);
+    assert!(solution.doubt.unwrap().contains("another matrix"));
     assert!(
         solution
             .estimate
+            .numbers()
             .iter()
             .chain(&solution.variances)
             .all(|value| value.is_finite())
@@ -208,26 +213,14 @@ fn soft_thresholding_solves_the_lasso() {
         )
     };
     let instance = experiment.draw(0.6, 0).unwrap();
-    let solution = amp::solve(
-        &*instance.operator,
-        &experiment.estimator,
-        &instance.y,
-        &instance.options,
-    )
-    .unwrap();
-    let fitted = instance.operator.forward(&solution.estimate).unwrap();
-    let residual: Vec<f64> = instance
-        .y
+    let solution = solve(&experiment, &instance);
+    let fitted = instance.map.forward(&solution.estimate).unwrap();
+    let residual = (&instance.y.real().unwrap() - &fitted.real().unwrap()) / noise;
+    let gradients = instance.map.adjoint(residual).unwrap();
+    for (gradient, &x) in gradients
+        .numbers()
         .iter()
-        .zip(fitted)
-        .map(|(y, z)| (y - z) / noise)
-        .collect();
-    for (gradient, &x) in instance
-        .operator
-        .adjoint(&residual)
-        .unwrap()
-        .into_iter()
-        .zip(&solution.estimate)
+        .zip(&*solution.estimate.numbers())
     {
         let violation = if x == 0.0 {
             gradient.abs() - lambda
@@ -243,67 +236,29 @@ fn soft_thresholding_solves_the_lasso() {
 
 #[test]
 fn plain_mode_is_the_textbook_iteration() {
-    let experiment = experiment("two-point:p=0.5", "linear:noise-var=0.1", "iid", 300);
-    let instance = experiment.draw(0.5, 0).unwrap();
-    let (operator, y) = (&*instance.operator, &instance.y);
-    let options = Options {
-        plain: true,
-        ..Options::default()
+    let experiment = Experiment {
+        options: Options {
+            plain: true,
+            ..Options::default()
+        },
+        ..experiment("two-point:p=0.5", "linear:noise-var=0.1", "iid", 300)
     };
-    let mut solver = Gamp::new(operator, &experiment.estimator, y, &options).unwrap();
-    let (mut x, mut s) = (vec![0.0; 300], vec![0.0; 150]);
-    for _ in 0..6 {
-        let tau = (1.0 - dot(&x, &x) / 300.0) / 0.5;
-        let f = 1.0 / (tau + 0.1);
-        let z = operator.forward(&x).unwrap();
-        s = (0..150).map(|i| (y[i] - z[i] + tau * s[i]) * f).collect();
-        x = operator
-            .adjoint(&s)
-            .unwrap()
-            .iter()
-            .zip(&x)
-            .map(|(r, x)| (r + f * x).tanh())
-            .collect();
-        assert!(solver.step().unwrap().is_continue());
-        assert!(
-            solver
-                .estimate()
-                .iter()
-                .zip(&x)
-                .all(|(a, b)| (a - b).abs() < 1e-4)
-        );
-    }
-}
-
-#[test]
-fn an_observer_sees_every_iteration_and_can_interrupt() {
-    let experiment = experiment("gaussian", "linear:noise-var=0.1", "iid", 100);
-    let instance = experiment.draw(2.0, 0).unwrap();
-    let options = Options {
-        tolerance: 0.0,
-        max_iterations: Some(300),
-        ..Options::default()
-    };
-    let solver = || {
-        Gamp::new(
-            &*instance.operator,
-            &experiment.estimator,
-            &instance.y,
-            &options,
-        )
-        .unwrap()
-    };
-    let mut seen = Vec::new();
-    let solution = amp::run(&mut solver(), &mut |solver| {
-        seen.push(solver.iterations());
+    let (instance, mut seen) = (experiment.draw(0.5, 0).unwrap(), Vec::new());
+    let run = experiment.recover(&instance, &mut |run| {
+        seen.push(run.estimate());
         ControlFlow::Continue(())
     });
-    assert_eq!(solution.unwrap().status, Status::IterationLimit);
-    assert!(seen.into_iter().eq(0..=300));
-    assert!(matches!(
-        amp::run(&mut solver(), &mut |_| ControlFlow::Break(())),
-        Err(amp::Error::Interrupted)
-    ));
+    assert!(run.is_ok());
+    let exported = scgamp::export(instance.map.design()).unwrap();
+    let (a, y) = (exported.real().unwrap(), instance.y.real().unwrap());
+    let (mut x, mut s) = (Array1::zeros(300), Array1::<f64>::zeros(150));
+    for estimate in &seen[1..=6] {
+        let tau: f64 = (1.0 - x.dot(&x) / 300.0) / 0.5;
+        let f = 1.0 / (tau + 0.1);
+        s = (&y - a.dot(&x) + tau * s) * f;
+        x = (a.t().dot(&s) + f * x).mapv(f64::tanh);
+        assert_close_max!(&estimate.real().unwrap(), &x, 1e-4);
+    }
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn noisy_pools_make_the_predicted_mistakes() {
         let y = scgamp::measure(&design, &*experiment.channel, &x, seed).unwrap();
         let solution =
             scgamp::solve(&design, &experiment.estimator, &y, &experiment.options).unwrap();
-        for (chance, x) in solution.estimate.iter().zip(x) {
+        for (chance, &x) in solution.estimate.numbers().iter().zip(&*x.numbers()) {
             counts[x as usize][0] += 1.0;
             counts[x as usize][1] += f64::from(chance.round() != x);
         }

@@ -1,19 +1,32 @@
-use glm_core::Field;
-use glm_core::simd::{dot, squared_distance, sum_of};
+use glm_core::Values;
+use glm_core::simd::{dot, sum_of};
+use ndarray_linalg::{InnerProduct, Norm};
 
-/// ‖`estimate` − `x`‖², up to the global sign or phase if the model `is_blind` to it.
-pub fn squared_error(estimate: &[f64], x: &[f64], field: Field, is_blind: bool) -> f64 {
-    if !is_blind {
-        return squared_distance(estimate, x);
-    }
-    if field == Field::Real {
-        let sign = dot(estimate, x).signum();
-        return sum_of(estimate, x, |estimate, x| (sign * estimate - x).powi(2));
-    }
-    let pairs = || estimate.as_chunks().0.iter().zip(x.as_chunks().0);
-    let cross: f64 = pairs().map(|([a, b], [c, d])| a * d - b * c).sum();
-    let (sin, cos) = cross.atan2(dot(estimate, x)).sin_cos();
-    pairs()
-        .map(|([a, b], [c, d])| (cos * a - sin * b - c).powi(2) + (sin * a + cos * b - d).powi(2))
-        .sum()
+/// ‖`estimate` − `x`‖²/n, up to the global sign or phase if the model `is_blind` to it.
+pub fn mean_squared_error<'a>(
+    estimate: impl Into<Values<'a>>,
+    x: impl Into<Values<'a>>,
+    is_blind: bool,
+) -> f64 {
+    let (estimate, x) = (estimate.into(), x.into());
+    let total = if let (Values::Real(_), Values::Real(_)) = (&estimate, &x) {
+        let (estimate, x) = (estimate.numbers(), x.numbers());
+        let sign = if is_blind {
+            dot(&estimate, &x).signum()
+        } else {
+            1.0
+        };
+        sum_of(&estimate, &x, |estimate, x| (sign * estimate - x).powi(2))
+    } else {
+        let (estimate, x) = (estimate.complex(), x.complex());
+        let angle = if is_blind {
+            estimate.inner(&x).arg()
+        } else {
+            0.0
+        };
+        (&estimate * glm_core::Complex64::cis(angle) - x)
+            .norm_l2()
+            .powi(2)
+    };
+    total / x.shape()[0] as f64
 }

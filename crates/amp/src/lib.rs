@@ -1,50 +1,39 @@
-//! Approximate message passing.
+//! Approximate message passing, for designs and for any matrix.
 //!
-//! [`Gamp`] solves iid and coupled designs alike: an iid design is a coupled one with one block.
-//! Step it by hand through [`Solver`], or let [`run`] drive it with an observer.
+//! [`Recovery`] is the one entry. It gives each y to a list of attempts, each a method with a model,
+//! and one driver runs them all: it damps, learns, stops and then diagnoses.
 //!
 //! ```
-//! use amp::glm_core::{Estimator, parse_channel, parse_prior};
-//! use amp::sc_design::Coupling;
-//! use amp::sensing::{Design, Ensemble, Precision};
+//! use amp::ndarray::{Array1, Array2};
+//! use amp::{Recovery, Status, sensing::derive_seed};
 //!
-//! let layout = Coupling::iid().layout(700, 1000)?;
-//! let design = Design { layout, ensemble: Ensemble::Hadamard, seed: 0, basis: None };
-//! let operator = design.operator(Precision::Double)?;
-//! let x: Vec<f64> = (0..1000).map(|j| f64::from(j % 5 == 0)).collect();
-//! let y = operator.forward(&x)?;
+//! let a = Array2::from_shape_fn((100, 200), |(i, j)| (derive_seed(i as u64, j as u64) % 2) as f64);
+//! let x = Array1::from_shape_fn(200, |j| if j % 40 == 7 { j as f64 } else { 0.0 });
 //!
-//! let estimator = Estimator::bayes(parse_prior("bernoulli:p=0.2")?, parse_channel("linear")?);
-//! let solution = amp::solve(&*operator, &estimator, &y, &amp::Options::default())?;
-//! assert_eq!(solution.status, amp::Status::Converged);
-//! assert_eq!(solution.estimate, x);
+//! let solution = Recovery::with_matrix(a.view()).channel("linear".parse()?).solve(a.dot(&x))?;
+//! assert_eq!(solution.status, Status::Converged);
+//! assert!((solution.estimate.real()?[87] - 87.0).abs() < 1e-3);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod control;
 mod distance;
-mod driver;
+mod entry;
 mod error;
-mod gamp;
-mod learning;
+mod method;
+mod methods;
 mod model;
+mod observer;
 mod options;
-mod pace;
-mod predictions;
 mod problem;
-mod recover;
-mod rehearsal;
 mod row;
 mod solution;
-mod vamp;
 mod vector;
-mod verdict;
 
-pub use distance::squared_error;
-pub use driver::{Observer, Solver, run, solve};
+pub use distance::mean_squared_error;
+pub use entry::{Recovery, Solutions, precision_for, standard_channel};
 pub use error::{Error, Result};
-pub use gamp::Gamp;
-pub use model::Model;
+pub use observer::{Observer, Snapshot};
 pub use options::Options;
-pub use recover::{recover, recover_with_matrix};
-pub use solution::{Method, Solution, Status};
-pub use {glm_core, sc_design, sensing};
+pub use solution::{MethodKind, Solution, Status};
+pub use {glm_core, ndarray, ndarray_linalg, sc_design, sensing};

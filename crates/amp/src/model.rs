@@ -1,44 +1,144 @@
 use std::sync::Arc;
 
-use glm_core::learning::PriorFamily;
-use glm_core::{Estimator, Result};
+use glm_core::{Channel, ChannelFamily, Denoiser, Field, Level, OutputStep, Prior, PriorFamily};
+use sensing::Tile;
 
-/// An estimator, and the parts of it that are to be learned from y.
+use crate::Result;
+
+/// What a run assumes, with the values that it has learned so far.
 #[derive(Clone, Debug)]
-pub struct Model {
-    /// g_in and g_out. Values that are to be learned are ignored.
-    pub estimator: Estimator,
-    /// The priors to choose from, which then replace g_in.
-    pub priors: Option<PriorFamily>,
-    /// Whether to learn the `noise-var` of the channel, which must then be of the catalogue.
-    pub learns_noise: bool,
-    /// The scale of each unknown, counted from 0, if each scale is to learn a prior of its own.
-    pub scales: Option<Arc<[u8]>>,
-}
-
-impl From<&Estimator> for Model {
-    fn from(estimator: &Estimator) -> Self {
-        Self {
-            estimator: estimator.clone(),
-            priors: None,
-            learns_noise: false,
-            scales: None,
-        }
-    }
+pub(crate) struct Model {
+    /// One for each scale of a basis, from the coarsest, or else just one.
+    pub priors: Vec<PriorFamily>,
+    /// The scale of each unknown in block order, if there are several.
+    scales: Arc<[u8]>,
+    /// The share of the unknowns in each scale.
+    shares: Vec<f64>,
+    /// g_in; with several scales, that of the priors' mixture.
+    pub input: Arc<dyn Denoiser>,
+    pub channel: ChannelFamily,
+    /// Whether the prior's mirror image could have been learned just as well.
+    may_be_mirrored: bool,
 }
 
 impl Model {
-    /// The model with a noise that is known.
-    pub fn with_noise(&self, variance: f64) -> Result<Self> {
-        let Some(channel) = self.estimator.output.channel() else {
-            return Ok(self.clone());
-        };
-        let channel = glm_core::learning::with_noise(channel, variance)?;
-        let estimator = Estimator::with_denoiser(Arc::clone(&self.estimator.input), channel);
-        Ok(Self {
-            estimator,
-            learns_noise: false,
+    pub fn new(prior: PriorFamily, channel: ChannelFamily) -> Self {
+        Self {
+            input: Arc::clone(prior.function()),
+            may_be_mirrored: prior.is_mirrored(),
+            priors: vec![prior],
+            scales: Arc::default(),
+            shares: vec![1.0],
+            channel,
+        }
+    }
+
+    /// The model in which each of these scales but the coarsest learns its own `detail`.
+    pub fn with_scales(mut self, scales: Vec<u8>, detail: &PriorFamily) -> Self {
+        let count = 1 + usize::from(scales.iter().copied().max().unwrap_or(0));
+        if count > 1 {
+            self.priors.resize(count, detail.clone());
+            self.shares = vec![0.0; count];
+            for &scale in &scales {
+                self.shares[usize::from(scale)] += 1.0 / scales.len() as f64;
+            }
+            self.scales = scales.into();
+        }
+        self
+    }
+
+    /// The model with its scales in an operator's `order`.
+    pub fn in_order(mut self, order: Option<&[u32]>) -> Self {
+        if let Some(order) = order.filter(|_| !self.scales.is_empty()) {
+            self.scales = order
+                .iter()
+                .map(|&index| self.scales[index as usize])
+                .collect();
+        }
+        self
+    }
+
+    /// The model with another channel.
+    pub fn with_channel(&self, channel: ChannelFamily) -> Self {
+        Self {
+            channel,
             ..self.clone()
-        })
+        }
+    }
+
+    /// Brings g_in up to date after a change of the priors.
+    pub fn adopt_priors(&mut self) -> Result<()> {
+        self.input = PriorFamily::pooled(&self.priors, &self.shares)?;
+        Ok(())
+    }
+
+    /// The scale of the unknown at this place in block order.
+    pub fn scale(&self, place: usize) -> usize {
+        self.scales.get(place).map_or(0, |&scale| scale.into())
+    }
+
+    pub fn prior(&self) -> Option<&dyn Prior> {
+        self.input.prior()
+    }
+
+    pub fn output(&self) -> &dyn OutputStep {
+        &**self.channel.function()
+    }
+
+    pub fn channel(&self) -> Option<&dyn Channel> {
+        self.output().channel()
+    }
+
+    /// The prior and the channel, if both functions are Bayes ones.
+    pub fn bayes(&self) -> Option<(&dyn Prior, &dyn Channel)> {
+        self.prior().zip(self.channel())
+    }
+
+    /// Whether y is real or complex, for z of `field`.
+    pub fn output_field(&self, field: Field) -> Field {
+        self.channel().map_or(field, Channel::output_field)
+    }
+
+    /// Whether y is blind to the sign of x.
+    pub fn is_sign_blind(&self) -> bool {
+        self.channel().is_some_and(Channel::is_symmetric)
+    }
+
+    /// Whether y is z plus Gaussian noise.
+    pub fn is_additive(&self) -> bool {
+        self.channel().is_some_and(Channel::is_additive)
+    }
+
+    /// Whether the prior cannot tell x from −x.
+    pub fn is_mirrored(&self) -> bool {
+        self.may_be_mirrored || self.prior().is_some_and(Prior::is_symmetric)
+    }
+
+    /// Applies g_in to a tile of the block that begins at `offset`, each entry under the prior of
+    /// its scale.
+    pub fn denoise(&self, offset: usize, tile: Tile<'_>, f: Level<'_>) -> glm_core::Result<()> {
+        if self.scales.is_empty() {
+            return (self.input).denoise(tile.input, f, tile.output, tile.derivative);
+        }
+        let (mut members, field) = (vec![Vec::new(); self.priors.len()], tile.field);
+        for (index, place) in tile.range().enumerate() {
+            members[self.scale(offset + place)].push(index);
+        }
+        for (members, prior) in members.iter().zip(&self.priors) {
+            let places = members
+                .iter()
+                .flat_map(|&index| field.span(index..index + 1));
+            let r: Vec<f64> = places.clone().map(|place| tile.input[place]).collect();
+            let f: Vec<f64> = members.iter().map(|&index| f.at(index)).collect();
+            let (mut means, mut variances) = (r.clone(), f.clone());
+            (prior.function()).denoise(&r, Level::PerEntry(&f), &mut means, &mut variances)?;
+            places
+                .zip(means)
+                .for_each(|(place, mean)| tile.output[place] = mean);
+            for (&index, variance) in members.iter().zip(variances) {
+                tile.derivative[index] = variance;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 use sc_design::Layout;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Status};
 
 /// How a solver runs. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +43,11 @@ impl Options {
             ));
         }
         Ok(())
+    }
+
+    /// Whether a run that ended so was stopped by the user's own limit.
+    pub(crate) fn has_cut_short(&self, status: Status) -> bool {
+        status == Status::IterationLimit && (self.max_iterations.is_some() || self.tolerance == 0.0)
     }
 
     /// The iteration limit for a design.

@@ -1,32 +1,35 @@
 use std::ops::Range;
 
-use glm_core::{Estimator, Field, Level};
+use glm_core::{Field, Granularity, Level};
 use sc_design::Layout;
-use sensing::{Gains, Operator, derive_seed};
+use sensing::{Gains, Operator, Tile, derive_seed};
 
-use crate::learning::Learning;
+use crate::model::Model;
 use crate::vector::{sum, total};
-use crate::{Error, Method, Model, Options, Result, Solution, Status};
+use crate::{Error, Options, Result};
 
 /// Without a mean to lean on, a sign-blind channel never leaves x̂ = 0, so the start gets random
 /// signs of this relative size. While x̂ is that small GAMP is linear: it is the power iteration of
 /// the optimal spectral method, and only the leading eigenvector grows to full size. A larger start
 /// saturates before then, and can lock on to a false solution.
 const NUDGE: f64 = 1e-5;
+/// The true error may be this many times the estimate before y objects.
+const ALLOWANCE: f64 = 2.0;
+/// A sign-blind channel has false solutions, far from x, which y fits nearly as well as claimed.
+const SIGN_BLIND_ALLOWANCE: f64 = 1.2;
+/// And it may be larger by this share of Var X: a few wrong atoms, or else the rounding of y.
+const DISCRETE_SLACK: f64 = 1e-4;
+const SLACK: f64 = 1e-9;
 
-/// The checked inputs of a run, with what has been learned so far.
+/// One y on one operator, with the model as it stands.
 pub(crate) struct Problem<'a> {
     pub operator: &'a dyn Operator,
     pub layout: &'a Layout,
     pub gains: Option<&'a Gains>,
     /// The mean gain of each column block.
     pub block_gains: Vec<f64>,
-    /// With a prior for each scale, g_in is that of their mixture.
-    pub estimator: Estimator,
-    pub learning: Learning,
-    /// Both as they were at the start, if anything is learned.
-    pub first_guess: Option<(Estimator, Learning)>,
-    pub options: Options,
+    pub model: Model,
+    pub options: &'a Options,
     pub field: Field,
     pub y: &'a [f64],
     pub output_field: Field,
@@ -37,35 +40,19 @@ pub(crate) struct Problem<'a> {
     pub is_touchy: bool,
 }
 
+/// A row of zeros counts for nothing in any mean, but g_out still needs a τ for it.
+pub(crate) fn usable(gain: f64) -> f64 {
+    if gain > 0.0 { gain } else { 1.0 }
+}
+
 impl<'a> Problem<'a> {
     pub fn new(
         operator: &'a dyn Operator,
         model: &Model,
         y: &'a [f64],
-        options: &Options,
+        options: &'a Options,
     ) -> Result<Self> {
-        options.check()?;
-        let (estimator, layout, gains) = (&model.estimator, operator.layout(), operator.gains());
-        let (field, channel) = (operator.field(), estimator.output.channel());
-        let fields = [
-            ("prior", estimator.input.prior().map(|prior| prior.field())),
-            ("channel", channel.map(|channel| channel.field())),
-        ];
-        for (part, other) in fields {
-            if let Some(other) = other.filter(|&other| other != field) {
-                return Err(Error::Invalid(format!(
-                    "the design is {field}, but the {part} is {other}"
-                )));
-            }
-        }
-        let output_field = channel.map_or(field, |channel| channel.output_field());
-        operator.require_measurements(y, output_field)?;
-        if let Some(index) = y.iter().position(|value| !value.is_finite()) {
-            let (value, index) = (y[index], index / output_field.width());
-            return Err(Error::Invalid(format!(
-                "y[{index}] is {value}, not a finite number"
-            )));
-        }
+        let (layout, gains, field) = (operator.layout(), operator.gains(), operator.field());
         let block_gain = |block: usize| {
             let columns = layout.columns().range(block);
             gains.map_or(1.0, |gains| {
@@ -77,39 +64,33 @@ impl<'a> Problem<'a> {
             layout,
             gains,
             block_gains: (0..layout.columns().count()).map(block_gain).collect(),
-            estimator: estimator.clone(),
-            learning: Learning::default(),
-            first_guess: None,
-            options: options.clone(),
+            model: model.clone().in_order(operator.order()),
+            options,
             field,
             y,
-            output_field,
+            output_field: model.output_field(field),
             mean: 0.0,
             variance: 1.0,
             is_touchy: false,
         };
-        problem.start_learning(model)?;
-        let (mean, variance) = problem.estimator.input.start();
+        problem.start_from_model()?;
+        Ok(problem)
+    }
+
+    /// Takes the start, and with it every scale, from the model as it stands.
+    pub fn start_from_model(&mut self) -> Result<()> {
+        let (mean, variance) = self.model.input.start();
         if !(mean.is_finite() && variance.is_finite() && variance > 0.0) {
             return Err(Error::Invalid(format!(
                 "g_in must start from a finite mean and a positive variance, not {mean} and {variance}"
             )));
         }
-        let parts = problem
-            .estimator
-            .input
-            .prior()
-            .map(|prior| prior.components())
-            .unwrap_or_default();
-        let size_varies = parts
-            .iter()
+        let prior = self.model.prior().filter(|_| self.model.is_sign_blind());
+        let parts = prior.map(|prior| prior.components()).unwrap_or_default();
+        self.is_touchy = (parts.iter())
             .any(|part| part.variance > 0.0 || part.mean.abs() != parts[0].mean.abs());
-        Ok(Self {
-            mean,
-            variance,
-            is_touchy: size_varies && problem.is_sign_blind(),
-            ..problem
-        })
+        (self.mean, self.variance) = (mean, variance);
+        Ok(())
     }
 
     /// E|X|².
@@ -117,15 +98,10 @@ impl<'a> Problem<'a> {
         self.variance + self.mean * self.mean
     }
 
-    /// Whether y is blind to the sign of x.
-    pub fn is_sign_blind(&self) -> bool {
-        (self.estimator.output.channel()).is_some_and(|channel| channel.is_symmetric())
-    }
-
     /// Whether the solver may correct τ by what y shows. Only for a Bayes estimator does τ stand
     /// for the error of p.
     pub fn widens(&self) -> bool {
-        !self.options.plain && self.estimator.model().is_some()
+        !self.options.plain && self.model.bayes().is_some()
     }
 
     /// The x̂ from which a column block starts.
@@ -139,25 +115,13 @@ impl<'a> Problem<'a> {
                 .for_each(|x| *x = self.mean);
         }
         let nudge = NUDGE * self.variance.sqrt();
-        if !self.options.plain && self.is_sign_blind() && self.mean.abs() < nudge {
+        if !self.options.plain && self.model.is_sign_blind() && self.mean.abs() < nudge {
             let seed = derive_seed(self.options.seed, block as u64);
             for (position, x) in (0..).zip(&mut estimate) {
-                *x += if derive_seed(seed, position) & 1 == 0 {
-                    nudge
-                } else {
-                    -nudge
-                };
+                *x += [nudge, -nudge][derive_seed(seed, position) as usize & 1];
             }
         }
         estimate
-    }
-
-    /// Counts an iteration, and ends the run at the limit.
-    pub fn count(&self, iterations: &mut usize, ending: &mut Option<Status>) {
-        *iterations += 1;
-        if *iterations >= self.options.iteration_limit(self.layout) {
-            ending.get_or_insert(Status::IterationLimit);
-        }
     }
 
     /// Some of the measurements of a row block.
@@ -176,16 +140,56 @@ impl<'a> Problem<'a> {
         Some(&self.gains?.columns[self.layout.columns().range(block)])
     }
 
+    /// The direction in which the matrix's mean moves a row block, if it has one there.
+    pub fn common(&self, row: usize) -> Option<&'a [f64]> {
+        let common = &self.gains?.common.as_ref()?[self.layout.rows().range(row)];
+        common.iter().any(|&part| part != 0.0).then_some(common)
+    }
+
     /// The mean variance of z in a row block, given that of x in each column block.
     pub fn row_variance(&self, row: usize, variance: impl Fn(usize) -> f64) -> f64 {
         (self.layout).row_variance(row, |column| self.block_gains[column] * variance(column))
     }
 
-    /// τ of a row block, given each column block's variance. It is never below the operator's
-    /// rounding error.
+    /// The variance that the operator's rounding adds to each unknown.
+    pub fn rounding(&self) -> f64 {
+        self.operator.precision().resolution().powi(2) * self.power()
+    }
+
+    /// τ of a row block, given each column block's variance.
     pub fn tau(&self, row: usize, variance: impl Fn(usize) -> f64) -> f64 {
-        let floor = self.operator.precision().resolution().powi(2) * self.power();
+        let floor = self.rounding();
         self.row_variance(row, |column| variance(column) + floor)
+    }
+
+    /// The τ of each row of a block, or none if they are all alike.
+    pub fn taus(&self, row: usize, tau: f64) -> Vec<f64> {
+        let gains = self.row_gains(row).unwrap_or_default();
+        gains.iter().map(|&gain| tau * usable(gain)).collect()
+    }
+
+    /// Applies g_out to a tile of a row block.
+    pub fn score(&self, row: usize, tile: Tile<'_>, tau: Level<'_>) -> sensing::Result<()> {
+        let (y, tau) = (self.y(row, tile.range()), tau.slice(tile.range()));
+        Ok((self.model.output()).scores(tile.input, y, tau, tile.output, tile.derivative)?)
+    }
+
+    /// Applies g_in to a tile of a column block, whose entries have the precisions `f`.
+    pub fn denoise(&self, block: usize, tile: Tile<'_>, f: Level<'_>) -> sensing::Result<()> {
+        let (offset, f) = (
+            self.layout.columns().range(block).start,
+            f.slice(tile.range()),
+        );
+        Ok(self.model.denoise(offset, tile, f)?)
+    }
+
+    /// The entries that g_in must see together.
+    pub fn group(&self) -> usize {
+        match self.model.input.granularity() {
+            Granularity::Entry => 1,
+            Granularity::Group(size) => size,
+            Granularity::Whole => self.layout.n(),
+        }
     }
 
     /// The estimated MSE of entries that g_in has made `estimate` and `variances` of. The mean of
@@ -197,11 +201,11 @@ impl<'a> Problem<'a> {
         inflation: f64,
     ) -> f64 {
         let size = variances.len() as f64;
-        if self.estimator.input.prior().is_some() {
+        if self.model.prior().is_some() {
             return sum(variances) / size;
         }
         // Stein's estimate, which takes r/f as x plus Gaussian noise.
-        let least = self.estimator.input.least_precision();
+        let least = self.model.input.least_precision();
         let risks = variances.iter().enumerate().map(|(index, variance)| {
             let (f, span) = (f.at(index), self.field.span(index..index + 1));
             let distance: f64 = (estimate[span.clone()].iter().zip(&r[span]))
@@ -228,29 +232,15 @@ impl<'a> Problem<'a> {
         weighted / variances.len() as f64
     }
 
-    /// The solution with these values and the model as it stands.
-    pub fn solution(
-        &self,
-        (estimate, variances): (Vec<f64>, Vec<f64>),
-        estimated_mse: f64,
-        (status, iterations, method): (Status, usize, Method),
-    ) -> Solution {
-        Solution {
-            estimate,
-            variances,
-            estimated_mse,
-            status,
-            iterations,
-            field: self.field,
-            method,
-            prior: self.estimator.input.prior().map(|prior| prior.spec()),
-            scale_priors: self.learning.scale_priors(),
-            channel: self
-                .estimator
-                .output
-                .channel()
-                .map(|channel| channel.spec()),
-            doubt: status.advice().map(String::from),
-        }
+    /// The largest true error that is held to agree with an estimated one.
+    pub fn allowed_error(&self, estimated: f64) -> f64 {
+        let is_continuous = (self.model.bayes()).is_some_and(|(prior, channel)| {
+            prior.continuous_weight() > 0.0 && channel.exact_share() == 0.0
+        });
+        let allowance = match self.model.is_sign_blind() {
+            true => SIGN_BLIND_ALLOWANCE,
+            false => ALLOWANCE,
+        };
+        allowance * estimated + self.variance * if is_continuous { SLACK } else { DISCRETE_SLACK }
     }
 }

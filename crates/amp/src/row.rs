@@ -1,21 +1,21 @@
-//! The output side of a row block, which every solver shares.
+//! The output side of a row block, which every method shares.
 
 use glm_core::Level;
 use sensing::Tile;
 
 use crate::Result;
 use crate::problem::Problem;
-use crate::vector::{energy, sum, total};
+use crate::vector::{energy, level, sum, total};
 
-/// The true error may be this many times the estimate before y objects.
-const ALLOWANCE: f64 = 2.0;
-/// A sign-blind channel has false solutions, far from x, which y fits nearly as well as claimed.
-const SIGN_BLIND_ALLOWANCE: f64 = 1.2;
-/// And it may be larger by this share of Var X: a few wrong atoms, or else the rounding of y.
-const DISCRETE_SLACK: f64 = 1e-4;
-const SLACK: f64 = 1e-9;
-/// Standard errors by which y must object.
-pub(crate) const SIGNIFICANCE: f64 = 5.0;
+/// A row block keeps the widening that y asked for in the last iteration, if that is within this
+/// factor of what it asks for now. A matrix stored by rows can then be read once an iteration.
+const NEAR_ENOUGH: f64 = 1.25;
+
+/// The factor by which a variance should grow, when errors exceed it by this share of itself. This
+/// is a step of EM. An excess within `chance` is left alone: widening for it only slows the run.
+pub(crate) fn widening(excess: f64, chance: f64) -> f64 {
+    1.0 + (excess - chance).max(0.0)
+}
 
 #[derive(Clone)]
 pub(crate) struct Row {
@@ -28,7 +28,7 @@ pub(crate) struct Row {
     taus: Vec<f64>,
     /// How many times wider that is than the variances say, and how many times y asked for.
     pub widening: f64,
-    pub wanted_widening: f64,
+    pub wanted_widening: Option<f64>,
     /// F, the mean slope.
     pub slope: f64,
     /// The mean of s², which equals F on average if τ is right.
@@ -37,52 +37,6 @@ pub(crate) struct Row {
     pub movement: f64,
     /// Whether a column block has changed its message since.
     pub is_stale: bool,
-}
-
-/// A row of zeros counts for nothing in any mean, but g_out still needs a τ for it.
-pub(crate) fn usable(gain: f64) -> f64 {
-    if gain > 0.0 { gain } else { 1.0 }
-}
-
-impl Problem<'_> {
-    /// The largest true error that is held to agree with an estimated one.
-    pub fn allowed_error(&self, estimated: f64) -> f64 {
-        let is_continuous = self.estimator.input.prior().is_some_and(|prior| {
-            prior.continuous_weight() > 0.0
-                && self
-                    .estimator
-                    .output
-                    .channel()
-                    .is_some_and(|channel| channel.exact_share() == 0.0)
-        });
-        let allowance = if self.is_sign_blind() {
-            SIGN_BLIND_ALLOWANCE
-        } else {
-            ALLOWANCE
-        };
-        allowance * estimated + self.variance * if is_continuous { SLACK } else { DISCRETE_SLACK }
-    }
-
-    /// Applies g_out to a tile of a row block.
-    pub fn score(&self, row: usize, tile: Tile<'_>, tau: Level<'_>) -> sensing::Result<()> {
-        let (y, tau) = (self.y(row, tile.range()), tau.slice(tile.range()));
-        Ok((self.estimator.output).scores(tile.input, y, tau, tile.output, tile.derivative)?)
-    }
-
-    /// The τ of each row of a block, or none if they are all alike.
-    pub fn taus(&self, row: usize, tau: f64) -> Vec<f64> {
-        let gains = self.row_gains(row).unwrap_or_default();
-        gains.iter().map(|&gain| tau * usable(gain)).collect()
-    }
-}
-
-/// `each` if there are any, else `all`.
-pub(crate) fn level(all: f64, each: &[f64]) -> Level<'_> {
-    if each.is_empty() {
-        Level::Uniform(all)
-    } else {
-        Level::PerEntry(each)
-    }
 }
 
 impl Row {
@@ -96,7 +50,7 @@ impl Row {
             tau: 0.0,
             taus: Vec::new(),
             widening: 1.0,
-            wanted_widening: 1.0,
+            wanted_widening: None,
             slope: 0.0,
             power: 0.0,
             movement: 0.0,
@@ -145,12 +99,11 @@ impl Row {
         Ok(())
     }
 
-    /// The factor by which τ should grow if y lies further from p than τ allows. This is a step of
-    /// EM on τ; without it an overconfident front can undo the blocks behind it.
+    /// The widening that y asks for. Without it an overconfident front can undo the blocks behind it.
     ///
     /// While p is still small under a sign-blind channel, τ may shrink too. A sparse prior's
     /// variances overreact to any error in τ there, and swing so that x̂ never grows.
-    pub fn shortfall(&self, problem: &Problem<'_>) -> f64 {
+    fn shortfall(&self, problem: &Problem<'_>) -> f64 {
         let (size, excess) = (
             self.slopes.len() as f64,
             self.tau * (self.power - self.slope),
@@ -159,23 +112,16 @@ impl Row {
             true => (1.0 - energy(&self.p) / (self.tau * size)).max(0.0),
             false => 0.0,
         };
-        // An excess within one standard error is chance, and widening for it only slows the wave.
-        let beyond_chance = (excess - (2.0 / size).sqrt()).max(0.0);
-        1.0 + blindness * excess.max(-0.9) + (1.0 - blindness) * beyond_chance
+        let growth = widening(excess, (2.0 / size).sqrt()) - 1.0;
+        1.0 + blindness * excess.max(-0.9) + (1.0 - blindness) * growth
     }
 
-    /// Scores again at `factor` times the τ.
-    pub fn widen_by(&mut self, problem: &Problem<'_>, factor: f64) -> Result<()> {
-        if factor != 1.0 {
-            self.widening *= factor;
-            self.score(problem, self.tau * factor)?;
-        }
-        Ok(())
-    }
-
-    /// Scores again at the τ that y asks for.
-    pub fn widen(&mut self, problem: &Problem<'_>) -> Result<()> {
-        self.widen_by(problem, self.shortfall(problem))
+    /// The wider τ at which to score again, if y lies too far from p for the last one.
+    pub fn wider_tau(&mut self, problem: &Problem<'_>) -> Option<f64> {
+        let wanted = problem.widens().then(|| self.shortfall(problem))?;
+        let is_near = |last: &f64| (wanted / last).ln().abs() < NEAR_ENOUGH.ln();
+        self.widening = (self.wanted_widening.replace(wanted).filter(is_near)).unwrap_or(wanted);
+        (self.widening != 1.0).then_some(self.tau * self.widening)
     }
 
     /// The standard errors by which y lies further from p than the last τ allows.

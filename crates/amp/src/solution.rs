@@ -1,6 +1,7 @@
 use std::fmt;
 
-use glm_core::{Field, Spec};
+use glm_core::{Spec, Values};
+use ndarray::Array1;
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,20 +37,6 @@ impl Status {
     }
 }
 
-impl Status {
-    /// What to look at first, where nothing more is known of the cause.
-    pub(crate) const fn advice(self) -> Option<&'static str> {
-        match self {
-            Self::Converged => None,
-            Self::IterationLimit => Some("the iteration had not settled; allow it more iterations"),
-            Self::Diverged => Some("the iteration blew up; check the scale of the prior and of y"),
-            Self::ModelMismatch => {
-                Some("y does not fit the estimate; check the matrix, the prior and the noise")
-            }
-        }
-    }
-}
-
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
@@ -58,7 +45,7 @@ impl fmt::Display for Status {
 
 /// The algorithm behind a solution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
+pub enum MethodKind {
     /// GAMP on one block.
     Gamp,
     /// GAMP on the blocks of a coupled design or a banded matrix.
@@ -69,7 +56,7 @@ pub enum Method {
     IterativeVamp,
 }
 
-impl Method {
+impl MethodKind {
     /// The name used in reports.
     pub const fn name(self) -> &'static str {
         match self {
@@ -85,20 +72,18 @@ impl Method {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Solution {
     /// x̂, in the user's order.
-    pub estimate: Vec<f64>,
+    pub estimate: Values<'static>,
     /// The posterior variance of each entry; ∂η/∂r for a g_in that is no posterior mean.
-    pub variances: Vec<f64>,
+    pub variances: Array1<f64>,
     /// The expected ‖x̂ − x‖²/n, up to the global sign where the model cannot tell it.
     pub estimated_mse: f64,
     /// Whether the solver vouches for `estimated_mse`.
     pub status: Status,
     /// The iterations run.
     pub iterations: usize,
-    /// Whether `estimate` is real or complex.
-    pub field: Field,
     /// The algorithm that found it.
-    pub method: Method,
-    /// The prior, with what was learned; none for a g_in that is no posterior mean. With a prior
+    pub method: MethodKind,
+    /// The prior, with what was learned; none for a g_in that has no name. With a prior
     /// for each scale, this is their mixture.
     pub prior: Option<Spec>,
     /// The prior of each scale of a basis, from the coarsest, if they were learned apart.

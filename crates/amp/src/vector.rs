@@ -1,6 +1,7 @@
 //! Arithmetic on whole blocks. Long ones are shared among threads in fixed chunks, so that the
 //! thread count changes no result.
 
+use glm_core::Level;
 use glm_core::simd::{dispatch, sum_of};
 use rayon::prelude::*;
 
@@ -63,4 +64,20 @@ pub(crate) fn blend(values: &mut [f64], keep: f64, others: &[f64], take: f64) {
 /// Sets `values` to `take`·`others`.
 pub(crate) fn assign(values: &mut [f64], others: &[f64], take: f64) {
     merge(values, others, move |_, other| take * other);
+}
+
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    total(a, b, |a, b| a * b)
+}
+
+pub(crate) fn mean(values: &[f64]) -> f64 {
+    sum(values) / values.len() as f64
+}
+
+/// `each` if there are any, else `all`.
+pub(crate) fn level(all: f64, each: &[f64]) -> Level<'_> {
+    match each {
+        [] => Level::Uniform(all),
+        _ => Level::PerEntry(each),
+    }
 }

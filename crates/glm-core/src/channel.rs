@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use crate::{Error, Field, Level, Result, Spec};
+use crate::{Error, Field, Level, Parameter, Result, Role, Spec, Values};
 
 /// What one measurement y says about Z ~ N(p, τ).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,6 +81,16 @@ pub trait Channel: Debug + Send + Sync {
         Spec::named("custom")
     }
 
+    /// The parameters that can be learned.
+    fn parameters(&self) -> Vec<Parameter> {
+        Vec::new()
+    }
+
+    /// The channel with other `values` of its [`parameters`](Self::parameters), in their order.
+    fn with_parameters(&self, _values: &[f64]) -> Result<Arc<dyn Channel>> {
+        Err(self.spec().error("its parameters cannot be changed"))
+    }
+
     /// Whether z is real or complex.
     ///
     /// A complex channel implements [`scores`](Self::scores) itself. If its y is real, it must be
@@ -107,6 +117,19 @@ pub trait Channel: Debug + Send + Sync {
     /// Whether y is blind to the sign of z.
     fn is_symmetric(&self) -> bool {
         false
+    }
+
+    /// Whether y is z plus Gaussian noise.
+    fn is_additive(&self) -> bool {
+        false
+    }
+
+    /// The variance by which the channel blurs z before it is seen. It sets the scale of z where
+    /// the size of y cannot.
+    fn blur(&self) -> f64 {
+        let noises = self.parameters().into_iter();
+        let noises = noises.filter(|own| own.role == Role::Noise);
+        noises.map(|own| own.value).sum()
     }
 
     /// κ, the limit of τ·F(τ) at τ = 0: the share of z that y fixes exactly. Noise makes it 0.
@@ -152,15 +175,35 @@ pub trait Channel: Debug + Send + Sync {
     }
 }
 
+impl dyn Channel + '_ {
+    /// Draws y given `z`.
+    pub fn measure<'a>(
+        &self,
+        rng: &mut dyn Rng,
+        z: impl Into<Values<'a>>,
+    ) -> Result<Values<'static>> {
+        let z = z.into();
+        let converted = (z.field() != self.field()).then(|| self.converted(z.field()));
+        let converted = converted.transpose()?;
+        let channel = converted.as_deref().unwrap_or(self);
+        let (count, field) = (z.shape()[0], channel.output_field());
+        let mut y = vec![0.0; count * field.width()];
+        channel.sample(rng, &z.numbers(), &mut y);
+        Ok(Values::vector(field, y))
+    }
+
+    /// The channel for signals of `field`, which is not its own.
+    pub(crate) fn converted(&self, field: Field) -> Result<Arc<dyn Channel>> {
+        let converted = self.for_complex().filter(|_| field == Field::Complex);
+        let cause = || format!("this channel does not take a {field} signal");
+        converted.ok_or_else(|| self.spec().error(cause()))
+    }
+}
+
 /// `channel` as it acts on a signal of `field`.
 pub fn channel_in(channel: Arc<dyn Channel>, field: Field) -> Result<Arc<dyn Channel>> {
-    if channel.field() == field {
-        return Ok(channel);
+    match channel.field() == field {
+        true => Ok(channel),
+        false => channel.converted(field),
     }
-    let converted = channel.for_complex().filter(|_| field == Field::Complex);
-    converted.ok_or_else(|| {
-        channel
-            .spec()
-            .error(format!("this channel does not take a {field} signal"))
-    })
 }

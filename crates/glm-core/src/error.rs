@@ -27,6 +27,9 @@ pub enum Error {
         /// What the channel can give.
         outputs: String,
     },
+    /// Complex values, named here, where real ones are needed.
+    #[error("{0} is complex, but the model needs real values")]
+    Complex(&'static str),
     /// A failure inside a user's own model, such as an exception in a callback.
     #[error(transparent)]
     Callback(#[from] Box<dyn std::error::Error + Send + Sync>),
@@ -54,4 +57,14 @@ pub(crate) fn require_non_negative(name: &str, value: f64) -> Result<()> {
         format!("{name} must not be negative, but is {value}")
     })?;
     require_finite(name, value)
+}
+
+/// The value near `value` that a model accepts, with room to spare.
+pub(crate) fn in_range(value: f64) -> f64 {
+    let size = value.abs().clamp(10.0 / LARGEST, 0.1 * LARGEST);
+    if value == 0.0 {
+        0.0
+    } else {
+        size.copysign(value)
+    }
 }

@@ -1,7 +1,18 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use crate::{Channel, Level, Prior, Result, channel_in};
+use crate::{Channel, Field, Level, Prior, Result, Spec, channel_in};
+
+/// How much of the signal a g_in must see at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Granularity {
+    /// It treats each entry on its own, so it can be fused into a pass over the matrix.
+    Entry,
+    /// It sees whole runs of this many consecutive entries.
+    Group(usize),
+    /// It sees the whole signal.
+    Whole,
+}
 
 /// Any g_in: an estimate x̂ = η(r; f) with its derivative.
 pub trait Denoiser: Debug + Send + Sync {
@@ -13,6 +24,21 @@ pub trait Denoiser: Debug + Send + Sync {
         estimate: &mut [f64],
         derivative: &mut [f64],
     ) -> Result<()>;
+
+    /// How much of the signal one call of [`denoise`](Self::denoise) must hold.
+    fn granularity(&self) -> Granularity {
+        Granularity::Entry
+    }
+
+    /// The name and every parameter, if it has a name.
+    fn spec(&self) -> Option<Spec> {
+        self.prior().map(Prior::spec)
+    }
+
+    /// Whether it takes real or complex signals; `None` if it takes either.
+    fn field(&self) -> Option<Field> {
+        self.prior().map(Prior::field)
+    }
 
     /// The x̂ and v that the iteration starts from.
     fn start(&self) -> (f64, f64) {

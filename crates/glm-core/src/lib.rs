@@ -4,8 +4,8 @@
 //! evolution and the potential. Estimators that come from no model, such as [`SoftThreshold`],
 //! implement [`Denoiser`] or [`OutputStep`].
 //!
-//! Models compute in `f64`. A slice of complex values holds each real part followed by its
-//! imaginary part; [`Scalar`] converts slices of `f32`, `f64` and complex numbers to that form.
+//! Arrays come and go as [`Values`], real or complex. The kernels that a model implements work on
+//! slices of `f64`, where a complex value is its real part followed by its imaginary part.
 //!
 //! ```
 //! let prior = glm_core::parse_prior("two-point:p=0.5")?;
@@ -18,10 +18,14 @@ mod bessel;
 mod catalogue;
 mod channel;
 pub mod channels;
+mod entry;
 mod error;
 mod estimator;
+mod field;
 mod fold;
 pub mod learning;
+mod parameter;
+mod parametric;
 mod prior;
 pub mod priors;
 pub mod simd;
@@ -30,12 +34,18 @@ mod spec;
 pub mod special;
 mod values;
 
-pub use catalogue::{parse_channel, parse_channel_in, parse_denoiser, parse_prior};
+pub use catalogue::{
+    channel_examples, parse_channel, parse_channel_in, parse_denoiser, parse_prior, prior_examples,
+};
 pub use channel::{Channel, Outputs, Score, channel_in};
 pub use error::{Error, Result};
-pub use estimator::{Bayes, Denoiser, Estimator, OutputStep};
+pub use estimator::{Bayes, Denoiser, Estimator, Granularity, OutputStep};
+pub use field::{Field, Level};
+pub use num_complex::Complex64;
+pub use parameter::{Parameter, Role};
+pub use parametric::{Adjustable, ChannelFamily, Parametric, PriorFamily};
 pub use prior::{Component, Posterior, Prior};
-pub use rand;
 pub use soft_threshold::SoftThreshold;
 pub use spec::Spec;
-pub use values::{Field, Level, Scalar};
+pub use values::Values;
+pub use {ndarray, rand};

@@ -1,9 +1,10 @@
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use rand::Rng;
 
 use crate::special::log_normal_density;
-use crate::{Field, Level, Result, Spec};
+use crate::{Field, Level, Parameter, Result, Spec, Values};
 
 /// The law of X under the weight P(x)·exp(rx − fx²/2).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +42,16 @@ pub trait Prior: Debug + Send + Sync {
     /// The name and every parameter.
     fn spec(&self) -> Spec {
         Spec::named("custom")
+    }
+
+    /// The parameters that can be learned.
+    fn parameters(&self) -> Vec<Parameter> {
+        Vec::new()
+    }
+
+    /// The prior with other `values` of its [`parameters`](Self::parameters), in their order.
+    fn with_parameters(&self, _values: &[f64]) -> Result<Arc<dyn Prior>> {
+        Err(self.spec().error("its parameters cannot be changed"))
     }
 
     /// Whether X is real or complex.
@@ -110,5 +121,14 @@ pub trait Prior: Debug + Send + Sync {
             (mean[index], variance[index]) = (posterior.mean, posterior.variance);
         }
         Ok(())
+    }
+}
+
+impl dyn Prior + '_ {
+    /// Draws a signal of `n` entries.
+    pub fn draw(&self, rng: &mut dyn Rng, n: usize) -> Values<'static> {
+        let mut x = vec![0.0; n * self.field().width()];
+        self.sample(rng, &mut x);
+        Values::vector(self.field(), x)
     }
 }

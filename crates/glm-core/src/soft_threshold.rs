@@ -1,7 +1,15 @@
+use std::sync::Arc;
+
+use crate::entry::Entry;
 use crate::error::require_non_negative;
 use crate::simd::map_entries;
 use crate::special::larger;
-use crate::{Denoiser, Level, Result};
+use crate::{Denoiser, Field, Level, Result, Spec};
+
+pub(crate) const ENTRIES: &[Entry<dyn Denoiser>] = &[Entry {
+    example: "soft-threshold:lambda=1",
+    make: |spec| Ok(Arc::new(SoftThreshold::new(spec.number("lambda")?)?)),
+}];
 
 /// Soft thresholding, η = sign(r)·max(|r| − λ, 0)/f.
 ///
@@ -41,6 +49,14 @@ impl Denoiser for SoftThreshold {
             },
         );
         Ok(())
+    }
+
+    fn spec(&self) -> Option<Spec> {
+        Some(Spec::named("soft-threshold").with("lambda", self.lambda))
+    }
+
+    fn field(&self) -> Option<Field> {
+        Some(Field::Real)
     }
 
     /// Starts at the variance of the Laplace law that the penalty stands for.

@@ -41,6 +41,11 @@ impl Spec {
         &self.name
     }
 
+    /// The keys, in their order.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.parameters.iter().map(|(key, _)| key.as_str())
+    }
+
     /// The values given for `key`, if any.
     pub fn get(&self, key: &str) -> Option<&[f64]> {
         let (_, values) = self.parameters.iter().find(|(name, _)| name == key)?;
@@ -68,8 +73,7 @@ impl Spec {
 
     /// Refuses any parameter outside `keys`.
     pub fn allow(&self, keys: &[&str]) -> Result<()> {
-        let mut given = self.parameters.iter().map(|(key, _)| key.as_str());
-        match given.find(|key| !keys.contains(key)) {
+        match self.keys().find(|key| !keys.contains(key)) {
             None => Ok(()),
             Some(_) if keys.is_empty() => {
                 Err(self.error(format!("`{}` takes no parameters", self.name)))

@@ -6,18 +6,28 @@ use std::sync::Arc;
 use clap::Args;
 use scgamp::{Channel, Design, DesignSource, Error, Estimator, Options, Prior, Result};
 
-pub const MODELS: &str = "\
-Priors:
-  two-point:p=0.6    three-point:p=0.5    bernoulli:p=0.3    discrete:values=-1/0/2,probs=0.2/0.5/0.3
-  gaussian:mean=0,var=1    bernoulli-gaussian:p=0.1,mean=0,var=1
-  mixture:weights=0.9/0.1,means=0/0,vars=0/1
-  complex-gaussian:var=1    complex-bernoulli-gaussian:p=0.1,var=1
-Channels, each but the last with noise-var=V:
-  linear    sign    phase-retrieval    magnitude    relu    quantized:thresholds=-1/0/1    logistic:gain=1
-Ensembles:
-  hadamard    dct    gaussian    rademacher    fourier    complex-gaussian    pooling
-Designs:
-  iid    band:omega=6,lambda=40    band:omega=6,lambda=40,taper=0.3    a design file    a base matrix file";
+/// The help's list of what can be named.
+pub fn models() -> String {
+    fn list(title: &str, names: impl IntoIterator<Item = &'static str>) -> String {
+        let lines = names.into_iter().map(|name| format!("\n  {name}"));
+        format!("{title}:{}", lines.collect::<String>())
+    }
+    let designs = [
+        "iid",
+        "band:omega=6,lambda=40,taper=0.3",
+        "a design file, or a file with a base matrix",
+    ];
+    [
+        list("Priors", scgamp::glm_core::prior_examples()),
+        list("Channels", scgamp::glm_core::channel_examples()),
+        list(
+            "Ensembles",
+            scgamp::Ensemble::ALL.map(scgamp::Ensemble::name),
+        ),
+        list("Designs", designs),
+    ]
+    .join("\n")
+}
 
 #[derive(Args)]
 pub struct Model {

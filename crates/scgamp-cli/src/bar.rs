@@ -4,8 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use scgamp::Progress;
-use scgamp::amp::Solver;
+use scgamp::{Progress, Snapshot};
 
 /// A bar that clears itself when it is dropped.
 pub struct Bar(ProgressBar);
@@ -28,7 +27,7 @@ impl Bar {
     }
 
     /// Draws the decoding wave: the estimated MSE along the blocks, relative to `variance`.
-    pub fn show_wave(&self, solver: &dyn Solver, variance: f64) -> ControlFlow<()> {
+    pub fn show_wave(&self, solver: &dyn Snapshot, variance: f64) -> ControlFlow<()> {
         const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
         const WIDTH: usize = 40;
         if !self.0.is_hidden() {

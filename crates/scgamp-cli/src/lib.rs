@@ -25,7 +25,7 @@ pub const MAX_THREADS: usize = 1024;
 
 /// Design measurements and recover signals with spatially coupled GAMP.
 #[derive(Parser)]
-#[command(name = "scgamp", bin_name = "scgamp", version, after_help = arguments::MODELS)]
+#[command(name = "scgamp", bin_name = "scgamp", version, after_help = arguments::models())]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -1,23 +1,41 @@
-//! Arrays cross as flat real numbers, where a complex value is two; Python gives them their shape.
+//! Arrays on their way between NumPy and the library.
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{Complex64, IntoPyArray, IxDyn, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use scgamp::files::{self, Array, Data, Order, Values};
-use scgamp::glm_core::Field;
+use scgamp::ndarray::Dimension;
 
 use crate::call::Runner;
 
 pub type Numbers<'py> = PyReadonlyArray1<'py, f64>;
-pub type NewNumbers<'py> = Bound<'py, PyArray1<f64>>;
 
-pub fn field(is_complex: bool) -> Field {
-    if is_complex {
-        Field::Complex
-    } else {
-        Field::Real
+/// NumPy's own doubles, real or complex.
+#[derive(FromPyObject)]
+pub enum Given<'py> {
+    Real(PyReadonlyArrayDyn<'py, f64>),
+    Complex(PyReadonlyArrayDyn<'py, Complex64>),
+}
+
+impl Given<'_> {
+    pub fn values(&self) -> scgamp::Values<'_, IxDyn> {
+        match self {
+            Self::Real(array) => array.as_array().into(),
+            Self::Complex(array) => array.as_array().into(),
+        }
+    }
+}
+
+/// Hands a result's memory to NumPy.
+pub fn to_numpy<'py, D: Dimension>(
+    py: Python<'py>,
+    values: scgamp::Values<'_, D>,
+) -> Bound<'py, PyAny> {
+    match values {
+        scgamp::Values::Real(array) => array.into_owned().into_pyarray(py).into_any(),
+        scgamp::Values::Complex(array) => array.into_owned().into_pyarray(py).into_any(),
     }
 }
 
@@ -30,8 +48,7 @@ fn values_to_numpy(py: Python<'_>, values: Values) -> Bound<'_, PyAny> {
     }
 }
 
-/// Hands an array's memory to NumPy.
-pub fn to_numpy(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
+fn stored_to_numpy(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
     let (flat, mut shape) = (values_to_numpy(py, array.values), array.shape);
     if array.order == Order::RowMajor {
         return flat.call_method1("reshape", (shape,));
@@ -44,7 +61,7 @@ pub fn to_numpy(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
 #[pyfunction]
 pub fn read(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
     match Runner::default().run(py, |_| Ok(files::read(&path)?))? {
-        Data::Dense(array) => to_numpy(py, array),
+        Data::Dense(array) => stored_to_numpy(py, array),
         Data::Sparse(sparse) => {
             let (columns, starts) = (
                 sparse.columns.into_pyarray(py),

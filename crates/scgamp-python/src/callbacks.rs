@@ -7,7 +7,7 @@ use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use scgamp::glm_core::{self, Denoiser, Level};
-use scgamp::{Estimator, Given, Products, sensing};
+use scgamp::{Estimator, PriorFamily, Products, sensing};
 
 use crate::arrays::Numbers;
 
@@ -81,23 +81,22 @@ pub enum Input {
 
 impl Input {
     pub fn estimator(self, channel: &str) -> scgamp::Result<Estimator> {
-        let input = match self.into() {
-            Given::Spec(spec) => scgamp::parse_denoiser(&spec)?,
-            Given::Object(denoiser) => denoiser,
+        let input = match self {
+            Self::Spec(spec) => scgamp::parse_denoiser(&spec)?,
+            Self::Python(denoiser) => Arc::new(denoiser),
         };
         Ok(Estimator::with_denoiser(
             input,
             scgamp::parse_channel(channel)?,
         ))
     }
-}
 
-impl From<Input> for Given<dyn Denoiser> {
-    fn from(input: Input) -> Self {
-        match input {
-            Input::Spec(spec) => Self::Spec(spec),
-            Input::Python(denoiser) => Self::Object(Arc::new(denoiser)),
-        }
+    /// The priors that `solve` may choose from.
+    pub fn family(self) -> scgamp::Result<PriorFamily> {
+        Ok(match self {
+            Self::Spec(spec) => spec.parse()?,
+            Self::Python(denoiser) => PriorFamily::known(Arc::new(denoiser)),
+        })
     }
 }
 

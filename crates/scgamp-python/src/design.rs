@@ -7,11 +7,12 @@ use pyo3::prelude::*;
 use pythonize::pythonize;
 use scgamp::glm_core::{Field, parse_channel_in};
 use scgamp::sc_design::{BaseMatrix, Column};
+use scgamp::sensing::Precision;
 use scgamp::{
     Design, DesignMap, DesignOptions, DesignSource, Ensemble, Error, Optimizer, design_file,
 };
 
-use crate::arrays::{NewNumbers, Numbers, to_numpy};
+use crate::arrays::{Given, to_numpy};
 use crate::call::Runner;
 use crate::errors::Raise;
 
@@ -114,11 +115,6 @@ impl Source {
         self.stored().map(design_file::to_json).raise()
     }
 
-    fn basis(&self) -> Option<(String, [usize; 2])> {
-        let basis = self.0.stored()?.basis?;
-        Some((basis.kind.to_string(), basis.shape))
-    }
-
     fn is_complex(&self) -> PyResult<bool> {
         Ok(self.stored().raise()?.ensemble.field() == Field::Complex)
     }
@@ -133,30 +129,40 @@ impl Source {
     }
 
     fn export<'py>(&self, py: Python<'py>, runner: Runner) -> PyResult<Bound<'py, PyAny>> {
-        to_numpy(py, runner.run(py, |_| scgamp::export(self.stored()?))?)
+        Ok(to_numpy(
+            py,
+            runner.run(py, |_| scgamp::export(self.stored()?))?,
+        ))
     }
 
     fn write_export(&self, py: Python<'_>, runner: Runner, path: PathBuf) -> PyResult<()> {
         runner.run(py, |_| scgamp::write_export(&path, self.stored()?))
     }
 
-    /// y, and whether it is complex.
     fn measure<'py>(
         &self,
         py: Python<'py>,
         runner: Runner,
-        x: Numbers<'_>,
+        x: Given<'_>,
         channel: &str,
         seed: u64,
-    ) -> PyResult<(NewNumbers<'py>, bool)> {
-        let (x, design) = (x.as_slice()?, self.stored().raise()?);
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (x, design) = (x.values(), self.stored().raise()?);
         let channel = parse_channel_in(channel, design.ensemble.field()).raise()?;
-        let y = runner.run(py, |_| scgamp::measure(design, &*channel, x, seed))?;
-        Ok((y.into_pyarray(py), channel.output_field() == Field::Complex))
+        Ok(to_numpy(
+            py,
+            runner.run(py, |_| scgamp::measure(design, &*channel, x, seed))?,
+        ))
     }
 
     fn operator(&self, py: Python<'_>) -> PyResult<Operator> {
-        Runner::default().run(py, |_| Ok(Operator(DesignMap::new(self.stored()?)?)))
+        let draw = || {
+            Ok(Operator(DesignMap::new(
+                self.stored()?.clone(),
+                Precision::Double,
+            )?))
+        };
+        Runner::default().run(py, |_| draw())
     }
 }
 
@@ -169,18 +175,18 @@ impl Operator {
     fn apply<'py>(
         &self,
         py: Python<'py>,
-        vector: Numbers<'_>,
+        vector: Given<'_>,
         adjoint: bool,
-    ) -> PyResult<NewNumbers<'py>> {
-        let vector = vector.as_slice()?;
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let vector = vector.values().into_vector();
         let layout = self.0.operator().layout();
         let values = (0..layout.columns().count()).map(|block| layout.band(block).len());
         let product =
             Runner::for_size(values.sum::<usize>() + layout.n()).run(py, |_| match adjoint {
-                true => self.0.adjoint(vector),
-                false => self.0.forward(vector),
+                true => Ok(self.0.adjoint(vector)?),
+                false => Ok(self.0.forward(vector)?),
             });
-        Ok(product?.into_pyarray(py))
+        Ok(to_numpy(py, product?))
     }
 }
 

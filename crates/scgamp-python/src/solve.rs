@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::{Complex32, Complex64, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use pythonize::pythonize;
-use scgamp::glm_core::{Field, Spec};
+use scgamp::glm_core::Field;
 use scgamp::sensing::Precision;
-use scgamp::{Assumptions, Entries, Given, Matrix, Sensing, Solution, Storage};
+use scgamp::{BasisKind, Matrix, Recovery, Storage};
 
-use crate::arrays::{Numbers, field};
+use crate::arrays::{Given, to_numpy};
 use crate::call::Runner;
 use crate::callbacks::{Input, PythonProducts};
 use crate::design::Source;
@@ -19,79 +18,99 @@ use crate::errors::Raise;
 use crate::sweep::Iteration;
 use crate::theory::Drawn;
 
-/// NumPy's own memory, in either precision.
+/// NumPy's own memory, in any type that a matrix may hold.
 #[derive(FromPyObject)]
-pub enum Borrowed<'py> {
-    Double(PyReadonlyArray1<'py, f64>),
-    Single(PyReadonlyArray1<'py, f32>),
+pub enum Entries<'py> {
+    F64(PyReadonlyArrayDyn<'py, f64>),
+    F32(PyReadonlyArrayDyn<'py, f32>),
+    C64(PyReadonlyArrayDyn<'py, Complex64>),
+    C32(PyReadonlyArrayDyn<'py, Complex32>),
 }
 
-impl Borrowed<'_> {
-    fn entries(&self) -> PyResult<Entries<'_>> {
-        Ok(match self {
-            Self::Double(numbers) => numbers.as_slice()?.into(),
-            Self::Single(numbers) => numbers.as_slice()?.into(),
-        })
-    }
+/// Evaluates an expression on a view of the entries, whatever their type.
+macro_rules! with_view {
+    ($entries:expr, $view:ident => $body:expr) => {
+        with_view!($entries, $view => $body; F64 F32 C64 C32)
+    };
+    ($entries:expr, $view:ident => $body:expr; $($variant:ident)*) => {
+        match $entries {
+            $(Entries::$variant(array) => {
+                let view = array.as_array().into_dimensionality();
+                let $view = view.map_err(|error| scgamp::Error::Invalid(error.to_string()))?;
+                $body
+            })*
+        }
+    };
 }
 
+/// What the measurements were taken with.
 #[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct UserMatrix<'py> {
-    shape: [usize; 2],
-    is_complex: bool,
-    store: Store<'py>,
+pub enum Sensor<'py> {
+    Design(Bound<'py, Source>),
+    Dense(Entries<'py>),
+    #[pyo3(from_item_all)]
+    Sparse {
+        shape: [usize; 2],
+        by_rows: bool,
+        starts: PyReadonlyArray1<'py, usize>,
+        indices: PyReadonlyArray1<'py, u32>,
+        entries: Entries<'py>,
+    },
+    #[pyo3(from_item_all)]
+    Free {
+        shape: [usize; 2],
+        is_complex: bool,
+        is_single: bool,
+        products: PythonProducts,
+    },
 }
 
-/// The flag tells whether the entries lie by rows, or for products whether they are in `float32`.
-#[derive(FromPyObject)]
-enum Store<'py> {
-    Dense(bool, Borrowed<'py>),
-    Sparse(
-        bool,
-        PyReadonlyArray1<'py, usize>,
-        PyReadonlyArray1<'py, u32>,
-        Borrowed<'py>,
-    ),
-    Free(bool, PythonProducts),
-}
-
-impl UserMatrix<'_> {
-    fn matrix(&self) -> PyResult<Matrix<'_>> {
-        let (shape, field) = (self.shape, field(self.is_complex));
-        let storage = |by_rows| {
-            if by_rows {
-                Storage::Rows
-            } else {
-                Storage::Columns
+impl Sensor<'_> {
+    fn recovery(&self, py: Python<'_>) -> scgamp::Result<Recovery<'_>> {
+        Ok(Recovery::with_matrix(match self {
+            Self::Design(source) => return Ok(Recovery::with_design(source.get().stored()?)),
+            Self::Dense(entries) => with_view!(entries, view => Matrix::from(view)),
+            Self::Sparse {
+                shape,
+                by_rows,
+                starts,
+                indices,
+                entries,
+            } => {
+                let storage = if *by_rows {
+                    Storage::Rows
+                } else {
+                    Storage::Columns
+                };
+                let (starts, indices) = (starts.as_array(), indices.as_array());
+                with_view!(entries, view => py.detach(|| Matrix::sparse(*shape, storage, starts, indices, view)))?
             }
-        };
-        match &self.store {
-            Store::Dense(by_rows, numbers) => {
-                Matrix::dense(shape, field, storage(*by_rows), numbers.entries()?)
-            }
-            Store::Sparse(by_rows, starts, indices, numbers) => {
-                let (py, storage, entries) = (starts.py(), storage(*by_rows), numbers.entries()?);
-                let (starts, indices) = (starts.as_slice()?, indices.as_slice()?);
-                py.detach(|| Matrix::sparse(shape, field, storage, starts, indices, entries))
-            }
-            Store::Free(is_single, products) => {
+            Self::Free {
+                shape,
+                is_complex,
+                is_single,
+                products,
+            } => {
+                let field = if *is_complex {
+                    Field::Complex
+                } else {
+                    Field::Real
+                };
                 let precision = if *is_single {
                     Precision::Single
                 } else {
                     Precision::Double
                 };
-                Matrix::free(shape, field, precision, products)
+                Matrix::from_products(*shape, field, precision, products)
             }
-        }
-        .raise()
+        }))
     }
 }
 
 #[derive(FromPyObject)]
-pub enum Sensor<'py> {
-    Design(Bound<'py, Source>),
-    Matrix(UserMatrix<'py>),
+pub enum Measurements<'py> {
+    Array(Given<'py>),
+    File(PathBuf),
 }
 
 #[derive(FromPyObject)]
@@ -103,67 +122,43 @@ pub struct Known {
     shape: Option<[usize; 2]>,
 }
 
-/// The fields of the solution for each y, and the seconds that all took.
+/// The report, the estimates and the variances, and the axis along which a table's runs lie.
+type Solved<'py> = ([Bound<'py, PyAny>; 3], Option<usize>);
+
 #[pyfunction]
 pub fn solve<'py>(
     py: Python<'py>,
     runner: Runner,
-    ys: (Vec<Numbers<'_>>, bool),
+    y: Measurements<'_>,
     sensor: Sensor<'_>,
     known: Known,
     iteration: Iteration,
-) -> PyResult<(Vec<Bound<'py, PyDict>>, f64)> {
-    let start = Instant::now();
-    let matrix;
-    let sensing = match &sensor {
-        Sensor::Design(source) => Sensing::Design(source.get().stored().raise()?),
-        Sensor::Matrix(given) => {
-            matrix = given.matrix()?;
-            Sensing::Matrix(&matrix)
+) -> PyResult<Solved<'py>> {
+    let mut recovery = sensor.recovery(py).raise()?;
+    if let Some(prior) = known.prior {
+        recovery = recovery.prior(prior.family().raise()?);
+    }
+    let basis = known.basis.as_deref().map(str::parse::<BasisKind>);
+    let recovery = (recovery.channel(known.channel.parse().raise()?))
+        .basis(basis.transpose().raise()?)
+        .shape(known.shape)
+        .options(iteration.into());
+    let y = match &y {
+        Measurements::Array(array) => array.values(),
+        Measurements::File(path) => {
+            Runner::default().run(py, |_| scgamp::read_measurements(path, &recovery))?
         }
     };
-    let assumptions = Assumptions {
-        prior: known.prior.map(Given::from),
-        channel: Given::Spec(known.channel),
-        basis: known.basis.as_deref().map(str::parse).transpose().raise()?,
-        shape: known.shape,
-    };
-    let (numbers, field) = (ys.0.iter().map(Numbers::as_slice), field(ys.1));
-    let (numbers, options) = (numbers.collect::<Result<Vec<_>, _>>()?, iteration.into());
-    let solutions = runner.run(py, |call| {
-        scgamp::solve_many(
-            sensing,
-            &assumptions,
-            &numbers,
-            field,
-            &options,
-            &mut |_| call.poll(),
-        )
-    })?;
-    let seconds = start.elapsed().as_secs_f64();
-    let runs = solutions
-        .into_iter()
-        .map(|solution| fields_of(py, solution));
-    Ok((runs.collect::<PyResult<_>>()?, seconds))
-}
-
-fn fields_of(py: Python<'_>, solution: Solution) -> PyResult<Bound<'_, PyDict>> {
-    let (fields, text) = (PyDict::new(py), |spec: &Spec| spec.to_string());
-    fields.set_item("status", solution.status.name())?;
-    fields.set_item("iterations", solution.iterations)?;
-    fields.set_item("estimated_mse", solution.estimated_mse)?;
-    fields.set_item("method", solution.method.name())?;
-    fields.set_item("prior", solution.prior.as_ref().map(text))?;
-    fields.set_item(
-        "scale_priors",
-        solution.scale_priors.iter().map(text).collect::<Vec<_>>(),
-    )?;
-    fields.set_item("channel", solution.channel.as_ref().map(text))?;
-    fields.set_item("doubt", solution.doubt)?;
-    fields.set_item("is_complex", solution.field == Field::Complex)?;
-    fields.set_item("estimate", solution.estimate.into_pyarray(py))?;
-    fields.set_item("variances", solution.variances.into_pyarray(py))?;
-    Ok(fields)
+    let start = Instant::now();
+    let solutions = runner.run(py, |call| Ok(recovery.solve_all(y, &mut |_| call.poll())?))?;
+    let report = scgamp::solve_report(&solutions, start.elapsed().as_secs_f64());
+    let (estimates, variances) = (solutions.estimates(), solutions.variances().into());
+    let results = [
+        pythonize(py, &report)?,
+        to_numpy(py, estimates),
+        to_numpy(py, variances),
+    ];
+    Ok((results, solutions.axis()))
 }
 
 #[pyfunction]

@@ -172,3 +172,14 @@ def test_the_command_exits_2_on_bad_input(program):
 def test_bad_input_is_an_ordinary_exception(call, kind, cause):
     with pytest.raises(kind, match=re.escape(cause)):
         call()
+
+
+def test_one_y_gets_one_result_from_the_command_and_from_python_alone_and_in_a_table(sparse_problem, command):
+    matrix, _, y = sparse_problem
+    table = np.c_[matrix[:, 0], y]
+    np.savez("d.npz", A=matrix, y=y)
+    printed = command("solve", "d.npz:y", matrix="d.npz:A", channel="linear", out="x.npy")
+    in_table = scgamp.solve(table, matrix, channel="linear").runs[1]
+    for found in scgamp.solve(y, matrix, channel="linear"), in_table:
+        assert {**found.to_dict(), "seconds": 0} == {**printed, "seconds": 0}
+        assert np.array_equal(found.estimate, np.load("x.npy"))

@@ -4,13 +4,15 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
 use glm_core::Field;
+use ndarray::{ArrayView2, ShapeBuilder};
 use rayon::prelude::*;
-use sensing::{Entries, Matrix, Pass, Storage, Tile};
+use sensing::{Entry, Matrix, Pass, Storage, Tile};
 
 /// Far larger than any cache.
 const SHAPE: [usize; 2] = [6000, 12_000];
 
-fn bench(criterion: &mut Criterion, name: &str, entries: Entries<'_>, bytes: &[u8]) {
+fn bench(criterion: &mut Criterion, name: &str, entries: &[impl Entry]) {
+    let bytes: &[u8] = bytemuck::cast_slice(entries);
     let mut group = criterion.benchmark_group(name);
     group
         .sample_size(10)
@@ -28,7 +30,8 @@ fn bench(criterion: &mut Criterion, name: &str, entries: Entries<'_>, bytes: &[u
         (Storage::Rows, SHAPE),
         (Storage::Columns, [SHAPE[1], SHAPE[0]]),
     ] {
-        let matrix = Matrix::dense(SHAPE, Field::Real, storage, entries.clone()).unwrap();
+        let shape = SHAPE.set_f(storage == Storage::Columns);
+        let matrix = Matrix::from(ArrayView2::from_shape(shape, entries).unwrap());
         let update = |tile: Tile<'_>| {
             tile.output.copy_from_slice(tile.input);
             Ok(())
@@ -66,14 +69,12 @@ fn main() {
     bench(
         &mut criterion,
         "f32",
-        bytemuck::cast_slice::<_, f32>(singles).into(),
-        singles,
+        bytemuck::cast_slice::<_, f32>(singles),
     );
     bench(
         &mut criterion,
         "f64",
-        bytemuck::cast_slice::<_, f64>(doubles).into(),
-        doubles,
+        bytemuck::cast_slice::<_, f64>(doubles),
     );
     criterion.final_summary();
 }

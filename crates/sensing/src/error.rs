@@ -45,3 +45,7 @@ pub enum Error {
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
+    holds.then_some(()).ok_or_else(|| Error::Invalid(cause()))
+}

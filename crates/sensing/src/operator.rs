@@ -4,7 +4,7 @@ use glm_core::Field;
 use rayon::prelude::*;
 use sc_design::Layout;
 
-use crate::{Error, Matrix, Pass, Precision, Result, require_memory};
+use crate::{Error, Pass, Precision, Result, require_memory};
 
 /// What sets the rows and columns of a user's matrix apart from those of a design.
 ///
@@ -51,20 +51,25 @@ pub trait Operator: Send + Sync {
         None
     }
 
-    /// The pooling plan, if this is one.
-    fn pools(&self) -> Option<&crate::Pools> {
-        None
-    }
-
     /// How the entries' variances differ from the layout's, if they do.
     fn gains(&self) -> Option<&Gains> {
         None
     }
 
-    /// The matrix, if it is one block that is stored row by row. It is then read once by
-    /// [`Matrix::pass`] along its rows, but twice by [`update_block`](Self::update_block).
-    fn by_rows(&self) -> Option<&Matrix<'_>> {
-        None
+    /// Whether this is one block that [`update_rows`](Self::update_rows) reads once, and
+    /// [`update_block`](Self::update_block) twice.
+    fn is_read_by_rows(&self) -> bool {
+        false
+    }
+
+    /// [`update_block`](Self::update_block) for the adjoint of an operator with one block.
+    fn update_rows(&self, passes: Vec<Pass<'_>>) -> Result<()> {
+        passes.into_par_iter().try_for_each(|pass| {
+            pass.in_turn(
+                |x, z| self.forward_block(0, x, z),
+                |s, r| self.adjoint_block(0, s, r),
+            )
+        })
     }
 
     /// For each pass: sets its tile's input to A_cᴴ times its vector, applies its update, and sets
@@ -189,11 +194,6 @@ impl dyn Operator + '_ {
             }
         }
         values
-    }
-
-    /// Refuses a `y` that does not hold one value of `field` for each measurement.
-    pub fn require_measurements(&self, y: &[f64], field: Field) -> Result<()> {
-        require_length("y", y, field, self.layout().m(), "measurements")
     }
 }
 

@@ -115,10 +115,6 @@ impl Operator for Pools {
         &self.layout
     }
 
-    fn pools(&self) -> Option<&Pools> {
-        Some(self)
-    }
-
     fn order(&self) -> Option<&[u32]> {
         self.order.as_deref()
     }

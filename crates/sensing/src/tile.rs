@@ -75,14 +75,17 @@ impl<'a> Tile<'a> {
 
     /// Applies `update` to every entry, on several threads if there are many.
     pub fn update(self, update: &Update<'_>) -> Result<()> {
-        const CHUNK: usize = 4096;
-        if self.derivative.len() <= CHUNK {
+        self.update_groups(1, update)
+    }
+
+    /// The same for a function that needs whole runs of `group` entries.
+    pub fn update_groups(self, group: usize, update: &Update<'_>) -> Result<()> {
+        let chunk = 4096usize.next_multiple_of(group);
+        if self.derivative.len() <= chunk {
             return update(self);
         }
-        self.chunks(CHUNK)
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .try_for_each(update)
+        let chunks: Vec<_> = self.chunks(chunk).collect();
+        chunks.into_par_iter().try_for_each(update)
     }
 }
 

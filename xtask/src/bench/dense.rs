@@ -4,10 +4,9 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use rayon::prelude::*;
-use scgamp::files::{Order, Values, read, read_array};
-use scgamp::glm_core::Field;
+use scgamp::files::{Order, Values, read};
 use scgamp::glm_core::simd::dispatch;
-use scgamp::{Assumptions, Options, Sensing};
+use scgamp::{Options, Recovery};
 
 use super::data::{CHANNEL, MODEL, PRIOR, write_problem};
 use super::programs::{Programs, number};
@@ -54,7 +53,7 @@ fn bandwidth() -> Result<f64> {
 fn one_iteration(programs: &Programs) -> Result<f64> {
     let (data, y) = (
         read(&programs.file("A.npy"))?,
-        read_array(&programs.file("y.npy"))?,
+        scgamp::read_values(&programs.file("y.npy"))?,
     );
     let options = Options {
         tolerance: 0.0,
@@ -62,17 +61,11 @@ fn one_iteration(programs: &Programs) -> Result<f64> {
         ..Options::default()
     };
     let mut times = Vec::new();
-    scgamp::solve_data(
-        Sensing::Matrix(&scgamp::matrix_of(&data)?),
-        &Assumptions::new(Some(PRIOR), CHANNEL),
-        &y.into_row_major_f64().0,
-        Field::Real,
-        &options,
-        &mut |_| {
-            times.push(Instant::now());
-            ControlFlow::Continue(())
-        },
-    )?;
+    let recovery = Recovery::with_matrix(scgamp::matrix_of(&data)?).options(options);
+    (recovery.prior(PRIOR.parse()?).channel(CHANNEL.parse()?)).solve_all(y, &mut |_| {
+        times.push(Instant::now());
+        ControlFlow::Continue(())
+    })?;
     let mut gaps: Vec<_> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
     gaps.sort();
     Ok(gaps[gaps.len() / 2].as_secs_f64())

@@ -57,10 +57,11 @@ fn phase_retrieval(settings: &Settings) -> Result<Panel> {
     let theory = PHASE_RETRIEVAL.theory()?;
     let experiment = iid_trials(settings, &theory);
     let errors = |delta: f64, index: usize| -> Result<[f64; 3]> {
-        let Instance { operator, x, y, .. } = experiment.draw(delta, index)?;
-        let start = spectral(&*operator, &y)?;
-        let descended = gradient_descent(&*operator, &y, start.clone())?;
-        let alternated = alternating_minimisation(&*operator, &y, start.clone())?;
+        let Instance { map, x, y, .. } = experiment.draw(delta, index)?;
+        let (operator, x, y) = (map.operator(), x.numbers(), y.numbers());
+        let start = spectral(operator, &y)?;
+        let descended = gradient_descent(operator, &y, start.clone())?;
+        let alternated = alternating_minimisation(operator, &y, start.clone())?;
         settings.advance();
         let error = |v: Vec<f64>| {
             (dot(&x, &x) - dot(&x, &v).powi(2) / dot(&v, &v)).max(0.0) / x.len() as f64

@@ -2,10 +2,16 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::complex_linear::ComplexLinear;
-use super::{Noise, scores_from_kernel};
+use super::noise::{Noise, noise_parameter, noise_var, scores_from_kernel};
+use crate::entry::Entry;
+use crate::simd::dispatch;
 use crate::special::log_normal_density;
-use crate::{Channel, Result, Spec};
+use crate::{Channel, Field, Level, Result, Score, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
+    example: "linear:noise-var=0.01",
+    make: |spec| Ok(Arc::new(Linear::new(noise_var(spec)?)?)),
+}];
 
 /// y = z + ε.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +37,7 @@ impl Linear {
 }
 
 impl Channel for Linear {
+    noise_parameter!();
     scores_from_kernel!(s_and_slope);
 
     fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {
@@ -45,14 +52,88 @@ impl Channel for Linear {
         self.noise.exact_share(1.0)
     }
 
+    fn is_additive(&self) -> bool {
+        true
+    }
+
     fn scale_free_noise(&self) -> Option<f64> {
         Some(self.noise.variance)
     }
 
     fn for_complex(&self) -> Option<Arc<dyn Channel>> {
-        Some(Arc::new(ComplexLinear {
-            real: *self,
-            noise: self.noise,
-        }))
+        Some(Arc::new(ComplexLinear { noise: self.noise }))
+    }
+}
+
+/// y = z + ε for complex z and circular ε.
+///
+/// Its scalar [`score`](Channel::score) is the real channel's, which has the same s, slope and
+/// precision.
+#[derive(Clone, Copy, Debug)]
+struct ComplexLinear {
+    noise: Noise,
+}
+
+impl ComplexLinear {
+    fn real(self) -> Linear {
+        Linear { noise: self.noise }
+    }
+}
+
+impl Channel for ComplexLinear {
+    noise_parameter!();
+
+    fn score(&self, p: f64, y: f64, tau: f64) -> Score {
+        self.real().score(p, y, tau)
+    }
+
+    fn scores(
+        &self,
+        p: &[f64],
+        y: &[f64],
+        tau: Level<'_>,
+        s: &mut [f64],
+        slope: &mut [f64],
+    ) -> Result<()> {
+        let inputs = p.as_chunks::<2>().0.iter().zip(y.as_chunks::<2>().0);
+        let outputs = s.as_chunks_mut::<2>().0.iter_mut().zip(slope);
+        dispatch(
+            #[inline(always)]
+            || {
+                for (index, ((p, y), (s, slope))) in inputs.zip(outputs).enumerate() {
+                    *slope = (tau.at(index) + self.noise.variance).recip();
+                    *s = [(y[0] - p[0]) * *slope, (y[1] - p[1]) * *slope];
+                }
+            },
+        );
+        Ok(())
+    }
+
+    fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {
+        self.noise.halved().apply(rng, z, y, |z, noise| z + noise);
+    }
+
+    fn spec(&self) -> Spec {
+        self.real().spec()
+    }
+
+    fn field(&self) -> Field {
+        Field::Complex
+    }
+
+    fn output_field(&self) -> Field {
+        Field::Complex
+    }
+
+    fn exact_share(&self) -> f64 {
+        self.real().exact_share()
+    }
+
+    fn is_additive(&self) -> bool {
+        true
+    }
+
+    fn scale_free_noise(&self) -> Option<f64> {
+        self.real().scale_free_noise()
     }
 }

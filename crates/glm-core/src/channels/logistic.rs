@@ -1,12 +1,19 @@
 use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::Arc;
 
 use rand::{Rng, RngExt};
 
+use crate::entry::Entry;
 use crate::error::{require, require_finite};
 use crate::fold::Fold;
 use crate::simd::dispatch;
 use crate::special::{erfcx, exp, larger};
 use crate::{Channel, Level, Outputs, Result, Score, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
+    example: "logistic:gain=1",
+    make: |spec| Ok(Arc::new(Logistic::new(spec.number_or("gain", 1.0)?)?)),
+}];
 
 const TERMS: usize = 20;
 
@@ -147,6 +154,10 @@ impl Channel for Logistic {
 
     fn spec(&self) -> Spec {
         Spec::named("logistic").with("gain", self.gain)
+    }
+
+    fn blur(&self) -> f64 {
+        std::f64::consts::PI.powi(2) / (3.0 * self.gain * self.gain)
     }
 
     fn outputs(&self) -> Outputs {

@@ -3,9 +3,15 @@ use std::sync::Arc;
 use rand::Rng;
 
 use super::modulus::Modulus;
-use super::{Noise, scores_from_kernel};
+use super::noise::{Noise, noise_parameter, noise_var, scores_from_kernel};
+use crate::entry::Entry;
 use crate::special::{exp, log_normal_density};
 use crate::{Channel, Outputs, Result, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
+    example: "magnitude:noise-var=0.01",
+    make: |spec| Ok(Arc::new(Magnitude::new(noise_var(spec)?)?)),
+}];
 
 /// The logarithm of the density of |N(`p`, `variance`)| at `size`.
 pub(super) fn log_folded_density(p: f64, size: f64, variance: f64) -> f64 {
@@ -49,6 +55,7 @@ impl Magnitude {
 }
 
 impl Channel for Magnitude {
+    noise_parameter!();
     scores_from_kernel!(s_and_slope);
 
     fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {

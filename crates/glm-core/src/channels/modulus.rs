@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::Noise;
+use super::noise::Noise;
 use super::quartic::Quartic;
 use crate::bessel::phase;
 use crate::fold::Fold;
 use crate::simd::{dispatch, map_radial, on_moduli};
-use crate::{Channel, Field, Level, Outputs, Result, Score, Spec};
+use crate::{Channel, Field, Level, Outputs, Parameter, Result, Score, Spec};
 
 /// s and the slope when a circular Gaussian about `p` ≥ 0 is known to have modulus `size`.
 #[inline(always)]
@@ -120,6 +120,14 @@ impl Channel for Modulus {
 
     fn spec(&self) -> Spec {
         self.real.spec()
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        self.real.parameters()
+    }
+
+    fn with_parameters(&self, values: &[f64]) -> Result<Arc<dyn Channel>> {
+        self.real.with_parameters(values)?.converted(Field::Complex)
     }
 
     fn field(&self) -> Field {

@@ -2,13 +2,19 @@ use std::sync::Arc;
 
 use rand::Rng;
 
-use super::Noise;
 use super::magnitude::{folded, log_folded_density};
 use super::modulus::Modulus;
+use super::noise::{Noise, noise_parameter, noise_var};
 use super::quartic::Quartic;
+use crate::entry::Entry;
 use crate::fold::Fold;
 use crate::simd::{dispatch, map_entries};
 use crate::{Channel, Level, Outputs, Result, Score, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
+    example: "phase-retrieval:noise-var=0.01",
+    make: |spec| Ok(Arc::new(PhaseRetrieval::new(noise_var(spec)?)?)),
+}];
 
 /// y = z² + ε. With noise, y may be negative.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +30,8 @@ impl PhaseRetrieval {
 }
 
 impl Channel for PhaseRetrieval {
+    noise_parameter!();
+
     fn score(&self, p: f64, y: f64, tau: f64) -> Score {
         dispatch(
             #[inline(always)]

@@ -1,10 +1,23 @@
+use std::sync::Arc;
+
 use rand::Rng;
 
-use super::Noise;
+use super::noise::{Noise, noise_parameter, noise_var};
+use crate::entry::Entry;
 use crate::error::{require, require_finite};
 use crate::simd::{dispatch, map_entries};
 use crate::special::{exp, hazard, log_normal_cdf, log_normal_density};
 use crate::{Channel, Level, Outputs, Result, Score, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
+    example: "quantized:thresholds=-1/0/1,noise-var=0.01",
+    make: |spec| {
+        Ok(Arc::new(Quantized::new(
+            spec.list("thresholds")?,
+            noise_var(spec)?,
+        )?))
+    },
+}];
 
 /// Stands for the open end of the first and the last bin, and has a finite square at any scale.
 const FAR: f64 = 1e90;
@@ -126,6 +139,8 @@ fn bin((low, high): (f64, f64), p: f64, variance: f64) -> (Bin, f64, f64) {
 }
 
 impl Channel for Quantized {
+    noise_parameter!();
+
     fn score(&self, p: f64, y: f64, tau: f64) -> Score {
         let (bin, s, slope) = dispatch(
             #[inline(always)]

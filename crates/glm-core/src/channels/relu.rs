@@ -1,11 +1,18 @@
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+use std::sync::Arc;
 
 use rand::Rng;
 
+use super::noise::{Noise, noise_parameter, noise_var, scores_from_kernel};
 use super::sign::half_line;
-use super::{Noise, scores_from_kernel};
+use crate::entry::Entry;
 use crate::special::{erfcx, exp, larger, log_normal_cdf, log_normal_density, log_sum_exp};
 use crate::{Channel, Outputs, Result, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
+    example: "relu:noise-var=0.01",
+    make: |spec| Ok(Arc::new(Relu::new(noise_var(spec)?)?)),
+}];
 
 /// Φ(u)·exp(u²/2), as a factor and an exponent that cannot overflow.
 #[inline(always)]
@@ -88,6 +95,7 @@ impl Relu {
 }
 
 impl Channel for Relu {
+    noise_parameter!();
     scores_from_kernel!(noiseless, noisy);
 
     fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {

@@ -1,8 +1,16 @@
+use std::sync::Arc;
+
 use rand::Rng;
 
-use super::{Noise, scores_from_kernel};
+use super::noise::{Noise, noise_parameter, noise_var, scores_from_kernel};
+use crate::entry::Entry;
 use crate::special::{hazard, log_normal_cdf};
 use crate::{Channel, Outputs, Result, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
+    example: "sign:noise-var=0.01",
+    make: |spec| Ok(Arc::new(Sign::new(noise_var(spec)?)?)),
+}];
 
 /// s and the slope when N(`p`, `variance`) is known to have the sign of `side`, which is ±1.
 #[inline(always)]
@@ -35,6 +43,7 @@ impl Sign {
 }
 
 impl Channel for Sign {
+    noise_parameter!();
     scores_from_kernel!(s_and_slope);
 
     fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::simd::{dispatch, dot, sum};
 use crate::special::{exp, larger};
-use crate::{Component, Field};
+use crate::{Component, Field, Prior};
 
 /// Entries of the signal as a solver sees them: each under a weight exp(rx − fx²/2).
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,14 @@ impl Observations {
 
     pub(super) fn count(&self) -> usize {
         self.r.len()
+    }
+
+    /// The log-likelihood of `prior`, from at most `count` entries.
+    pub(super) fn log_likelihood(&self, prior: &dyn Prior, count: usize) -> f64 {
+        let entries = (self.r.iter().zip(&self.f)).step_by(self.count().div_ceil(count));
+        entries
+            .map(|(r, &f)| prior.log_observation_density(r / f, f))
+            .sum()
     }
 }
 

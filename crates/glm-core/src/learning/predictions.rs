@@ -1,21 +1,6 @@
-use std::sync::Arc;
-
-use super::LEAST_GAIN;
+use super::ascent::{LEAST_GAIN, climb};
 use crate::simd::{dot, sum};
-use crate::{Channel, Field, Level, Result, parse_channel_in};
-
-/// `channel`, which must be of the catalogue, with another `noise-var`.
-pub fn with_noise(channel: &dyn Channel, variance: f64) -> Result<Arc<dyn Channel>> {
-    let variance = if variance > 0.0 {
-        variance.clamp(1e-59, 1e59)
-    } else {
-        0.0
-    };
-    parse_channel_in(
-        &channel.spec().with("noise-var", variance).to_string(),
-        channel.field(),
-    )
-}
+use crate::{Channel, ChannelFamily, Field, Level, OutputStep, Result, Role};
 
 /// Measurements, each with a prediction Z ~ N(p, τ) that was made without it.
 #[derive(Clone, Debug, Default)]
@@ -126,51 +111,44 @@ impl Predictions {
         }
     }
 
-    /// The channel after a step towards the likeliest `noise-var`; `None` if little would be gained.
-    pub fn refit_noise(
-        &self,
-        channel: &dyn Channel,
-        floor: f64,
-    ) -> Result<Option<Arc<dyn Channel>>> {
-        let noise = channel.spec().number("noise-var")?;
-        // The log-likelihood's derivative in the noise, and its curvature, in units of the noise.
-        let (gradient, information, reach) = if channel.scale_free_noise().is_some() {
-            let ((powers, slopes), half_width) =
-                (self.scores(channel)?, 0.5 * channel.field().width() as f64);
-            let excess = sum(&powers) - sum(&slopes);
-            let reach = if channel.outputs().density_from.is_some() {
-                1e6
-            } else {
-                3.0
+    /// Moves each learned parameter of `family` towards its likeliest value, with a noise of at
+    /// least `floor`. Tells whether any moved.
+    pub fn refit(&self, family: &mut ChannelFamily, floor: f64) -> Result<bool> {
+        /// Each trial of a value scores this many measurements, one at a time.
+        const SUBSAMPLE: usize = 2048;
+        let mut has_moved = false;
+        for (index, parameter) in family.learned() {
+            let is_noise = parameter.role == Role::Noise;
+            let channel = family.function().channel();
+            let next = match channel.filter(|own| is_noise && own.scale_free_noise().is_some()) {
+                Some(channel) => (self.likelier_noise(channel, parameter.value, floor)?)
+                    .map(|noise| family.with_noise(noise))
+                    .transpose()?,
+                None => {
+                    let some = self.thinned(SUBSAMPLE);
+                    let fit = |step: &(dyn OutputStep + 'static)| {
+                        step.channel().map_or(Ok(0.0), |own| some.log_evidence(own))
+                    };
+                    climb(family, index, if is_noise { floor } else { f64::MIN }, fit)?
+                }
             };
-            (
-                half_width * noise * excess,
-                half_width * noise * noise * dot(&slopes, &slopes),
-                reach,
-            )
-        } else {
-            const STEP: f64 = 1e-2;
-            let some = self.thinned(2048);
-            let (here, there) = (
-                some.log_evidences(channel)?,
-                some.log_evidences(&*with_noise(channel, noise * (1.0 + STEP))?)?,
-            );
-            let gradients: Vec<f64> = there
-                .iter()
-                .zip(here)
-                .map(|(there, here)| (there - here) / STEP)
-                .collect();
-            // Far from the truth the gradients' spread overstates the curvature; EM's bound does not.
-            (
-                sum(&gradients),
-                dot(&gradients, &gradients).min(0.5 * gradients.len() as f64),
-                9.0,
-            )
-        };
+            has_moved |= next.map(|next| *family = next).is_some();
+        }
+        Ok(has_moved)
+    }
+
+    /// A step of Fisher's scoring for noise that acts as a wider τ would; `None` if little would be
+    /// gained.
+    fn likelier_noise(&self, channel: &dyn Channel, noise: f64, floor: f64) -> Result<Option<f64>> {
+        let (powers, slopes) = self.scores(channel)?;
+        // The log-likelihood's derivative in the noise, and its curvature, in units of the noise.
+        let unit = 0.5 * channel.field().width() as f64 * noise;
+        let gradient = unit * (sum(&powers) - sum(&slopes));
+        let information = unit * noise * dot(&slopes, &slopes);
+        // Signs and bins say little of the noise, and a long step would overshoot.
+        let reach = channel.outputs().density_from.map_or(3.0, |_| 1e6);
         let step = (gradient / information).max((floor / noise - 1.0).clamp(-0.9, 0.0));
         let gain = step * (gradient - 0.5 * step * information);
-        (gain > LEAST_GAIN)
-            .then(|| with_noise(channel, noise * (1.0 + step.min(reach))))
-            .transpose()
+        Ok((gain > LEAST_GAIN).then(|| noise * (1.0 + step.min(reach))))
     }
 }

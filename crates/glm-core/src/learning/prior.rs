@@ -1,367 +1,226 @@
+//! First guesses of a prior, and their improvement.
+
 use std::sync::Arc;
 
-use super::LEAST_GAIN;
+use super::ascent::{LEAST_GAIN, climb};
 use super::mixture::{Observations, Pull, pulls};
-use crate::priors::Mixture;
-use crate::{Component, Field, Prior, Result, Spec, parse_prior};
+use crate::error::in_range;
+use crate::priors::{ComplexGaussian, Mixture};
+use crate::{Component, Denoiser, Field, Prior, PriorFamily, Result, Role};
 
 /// A variance falls by at most this factor at a time, since an early fit is overconfident.
 const SHRINK: f64 = 4.0;
-/// Parameters stay within the range that the models accept.
-const SMALLEST: f64 = 1e-59;
+/// No learned weight reaches 0 or 1, from where it could not return.
+const LEAST_WEIGHT: f64 = 1e-9;
+/// A first guess has this many entries that are not 0 for each measurement, which can still be solved.
+const FIRST_DENSITY: f64 = 0.45;
 
-/// The priors that a spec could mean, given what it leaves out.
-#[derive(Clone, Debug)]
-pub struct PriorFamily(Kind);
+/// Weights, means and variances: an atom at 0, and three Gaussians that together have power 1.
+const GENERAL: [[f64; 3]; 4] = [
+    [0.5, 0.0, 0.0],
+    [0.15, -0.8, 0.3],
+    [0.2, 0.0, 1.09],
+    [0.15, 0.8, 0.3],
+];
+/// Four Gaussians about 0, for the heavy tails of a picture's detail.
+const DETAIL: [[f64; 3]; 4] = [
+    [0.4, 0.0, 0.01],
+    [0.3, 0.0, 0.15],
+    [0.2, 0.0, 1.0],
+    [0.1, 0.0, 7.5],
+];
 
-#[derive(Clone, Debug)]
-enum Kind {
-    /// A prior of the catalogue, and the keys that are left out of its spec.
-    Named(Spec, Vec<&'static str>),
-    /// An atom at 0 and three Gaussians.
-    Mixture,
-    /// Four Gaussians about 0, for the heavy tails of a picture's detail.
-    Detail,
+fn family_of(prior: impl Prior + 'static) -> PriorFamily {
+    (Arc::new(prior) as Arc<dyn Prior>).into()
 }
 
 impl PriorFamily {
-    /// The family of a spec, or `None` if it leaves out nothing that can be learned.
-    pub fn of(spec: &str) -> Result<Option<Self>> {
-        let spec: Spec = spec.parse()?;
-        let keys: &[&str] = match spec.name() {
-            "two-point" | "three-point" | "bernoulli" => &["p"],
-            "gaussian" => &["mean", "var"],
-            "bernoulli-gaussian" => &["p", "mean", "var"],
-            "complex-gaussian" => &["var"],
-            "complex-bernoulli-gaussian" => &["p", "var"],
-            _ => &[],
-        };
-        let free: Vec<_> = keys
-            .iter()
-            .copied()
-            .filter(|key| spec.get(key).is_none())
-            .collect();
-        Ok((!free.is_empty()).then_some(Self(Kind::Named(spec, free))))
-    }
-
     /// The family that is learned when no prior is given.
-    pub fn general(field: Field) -> Self {
-        Self(match field {
-            Field::Real => Kind::Mixture,
-            Field::Complex => {
-                Kind::Named(Spec::named("complex-bernoulli-gaussian"), vec!["p", "var"])
-            }
-        })
-    }
-
-    /// The family for any scale of a basis but the coarsest.
-    pub fn for_detail(&self) -> Self {
-        match self.0 {
-            Kind::Mixture => Self(Kind::Detail),
-            _ => self.clone(),
-        }
-    }
-
-    /// Whether the signal's overall size is to be learned.
-    pub fn learns_scale(&self) -> bool {
-        self.is_free("var")
-    }
-
-    /// The family for measurements that cannot tell the signal's size. A `var` is then 1, unless a
-    /// stated mean sets the size. A mixture stays as it is, and its user holds its power still.
-    pub fn with_fixed_scale(&self) -> Self {
-        match &self.0 {
-            Kind::Named(spec, free)
-                if self.is_free("var") && spec.get("mean").is_none_or(|mean| mean == [0.0]) =>
-            {
-                let free = free.iter().copied().filter(|&key| key != "var").collect();
-                Self(Kind::Named(spec.clone().with("var", 1.0), free))
-            }
-            _ => self.clone(),
-        }
-    }
-
-    /// Whether this is a mixture, with no stated value at all.
-    pub fn is_general(&self) -> bool {
-        !matches!(self.0, Kind::Named(..))
-    }
-
-    /// Whether the family holds the law of −X along with that of X.
-    pub fn is_mirrored(&self) -> bool {
-        match &self.0 {
-            Kind::Named(spec, _) => {
-                spec.name() != "bernoulli" && spec.get("mean").is_none_or(|mean| mean == [0.0])
-            }
-            _ => true,
-        }
-    }
-
-    fn is_free(&self, key: &str) -> bool {
-        match &self.0 {
-            Kind::Named(_, free) => free.contains(&key),
-            Kind::Mixture => true,
-            Kind::Detail => key != "mean",
-        }
-    }
-
-    /// A first guess with E|X|² near `power`, as sparse as `delta` measurements an unknown allow.
-    pub fn start(&self, power: f64, delta: f64) -> Result<LearnedPrior> {
-        let (p, power) = (
-            (0.45 * delta).clamp(1e-4, 0.5),
-            power.clamp(SMALLEST * 1e4, 1e55),
-        );
-        let part = |weight, mean, variance| Component {
-            weight,
-            mean,
-            variance,
+    pub fn general(field: Field) -> Result<Self> {
+        let family = match field {
+            Field::Real => family_of(Mixture::free(GENERAL.as_flattened())?),
+            Field::Complex => family_of(ComplexGaussian::sparse(0.5, 1.0)?),
         };
-        let (wide, size) = (power / p, (power / p).sqrt());
-        let parts = match &self.0 {
-            Kind::Mixture => vec![
-                part(1.0 - p, 0.0, 0.0),
-                part(0.3 * p, -0.8 * size, 0.3 * wide),
-                part(0.4 * p, 0.0, 1.09 * wide),
-                part(0.3 * p, 0.8 * size, 0.3 * wide),
-            ],
-            Kind::Detail => [(0.4, 0.01), (0.3, 0.15), (0.2, 1.0), (0.1, 7.5)]
-                .map(|(weight, share)| part(weight, 0.0, share * power))
-                .to_vec(),
-            Kind::Named(spec, _) => {
-                let p = match spec.name() {
-                    "gaussian" | "complex-gaussian" => 1.0,
-                    "two-point" | "three-point" => 0.5,
-                    "bernoulli" => power.clamp(1e-4, 0.5),
-                    _ => spec.number_or("p", p)?.max(SMALLEST),
-                };
-                return self.named(p, 0.0, (power / p).min(1e55));
-            }
-        };
-        self.mixture(parts)
+        Ok(family.learning_if(|own| ![Role::Mean(0), Role::Variance(0)].contains(&own.role)))
     }
 
-    fn named(&self, p: f64, mean: f64, var: f64) -> Result<LearnedPrior> {
-        let Kind::Named(spec, free) = &self.0 else {
-            return self.start(var, p);
-        };
-        let values = [
-            ("p", p.clamp(1e-9, 1.0 - 1e-9)),
-            ("mean", mean),
-            ("var", var),
-        ];
-        let learned = values.into_iter().filter(|(key, _)| free.contains(key));
-        let spec = learned.fold(spec.clone(), |spec, (key, value)| spec.with(key, value));
-        let prior = parse_prior(&spec.to_string())?;
-        Ok(LearnedPrior {
-            family: self.clone(),
-            parts: prior.components(),
-            prior,
-        })
-    }
-
-    fn mixture(&self, parts: Vec<Component>) -> Result<LearnedPrior> {
-        Ok(LearnedPrior {
-            family: self.clone(),
-            prior: Arc::new(mixture_of(&parts)?),
-            parts,
-        })
-    }
-}
-
-fn in_range(value: f64) -> f64 {
-    if value.abs() < SMALLEST {
-        0.0
-    } else {
-        value.clamp(-1e59, 1e59)
-    }
-}
-
-fn mixture_of(parts: &[Component]) -> Result<Mixture> {
-    let total: f64 = parts.iter().map(|part| part.weight).sum();
-    let parts: Vec<_> = parts
-        .iter()
-        .map(|&part| Component {
-            weight: part.weight / total,
-            ..part
-        })
-        .collect();
-    let list = |value: fn(&Component) -> f64| {
-        parts
-            .iter()
-            .map(|part| in_range(value(part)))
-            .collect::<Vec<_>>()
-    };
-    Mixture::new(
-        &list(|part| part.weight),
-        &list(|part| part.mean),
-        &list(|part| part.variance),
-    )
-}
-
-/// The member of a [`PriorFamily`] that fits best so far.
-#[derive(Clone, Debug)]
-pub struct LearnedPrior {
-    family: PriorFamily,
-    parts: Vec<Component>,
-    prior: Arc<dyn Prior>,
-}
-
-impl LearnedPrior {
-    /// The prior.
-    pub fn prior(&self) -> &Arc<dyn Prior> {
-        &self.prior
+    /// The same for any scale of a basis but the coarsest.
+    pub fn detail(field: Field) -> Result<Self> {
+        match field {
+            Field::Real => Ok(family_of(Mixture::free(DETAIL.as_flattened())?)
+                .learning_if(|own| !matches!(own.role, Role::Mean(_)))),
+            Field::Complex => Self::general(field),
+        }
     }
 
     /// The law of an entry picked from any of these priors, each with its share. Complex priors
     /// have no such mixture, so one of the same sparsity and power stands in.
-    pub fn pooled(priors: &[Self], shares: &[f64]) -> Result<Arc<dyn Prior>> {
+    pub fn pooled(priors: &[Self], shares: &[f64]) -> Result<Arc<dyn Denoiser>> {
+        if let [only] = priors {
+            return Ok(Arc::clone(only.function()));
+        }
         let parts = priors.iter().zip(shares).flat_map(|(prior, share)| {
-            prior.parts.iter().map(move |&part| Component {
-                weight: part.weight * share,
-                ..part
-            })
+            let parts = prior.parts().into_iter();
+            parts.map(move |part| [part.weight * share, part.mean, part.variance])
         });
-        match priors {
-            [only] => Ok(Arc::clone(&only.prior)),
-            [first, ..] if first.prior.field() == Field::Complex => {
-                let wide = parts.filter(|part| part.variance > 0.0);
-                let p: f64 = wide.clone().map(|part| part.weight).sum();
-                let var = wide.map(|part| part.weight * part.variance).sum::<f64>() / p;
-                Ok(first.family.named(p, 0.0, var)?.prior)
-            }
-            _ => Ok(Arc::new(mixture_of(&parts.collect::<Vec<_>>())?)),
-        }
-    }
-
-    /// Multiplies a mixture's signal by `factor`.
-    pub fn rescale(&mut self, factor: f64) -> Result<()> {
-        let scaled = |part: &Component| Component {
-            mean: part.mean * factor,
-            variance: part.variance * factor * factor,
-            ..*part
-        };
-        *self = self
-            .family
-            .mixture(self.parts.iter().map(scaled).collect())?;
-        Ok(())
-    }
-
-    /// Takes a few steps of EM, and tells whether the prior changed.
-    pub fn refit(&mut self, seen: &Observations) -> Result<bool> {
-        let floors: Vec<f64> = self
-            .parts
-            .iter()
-            .map(|part| part.variance / SHRINK)
-            .collect();
-        let count = seen.count() as f64;
-        let steps = if count > 0.0 {
-            (3e4 / count).clamp(1.0, 8.0) as usize
+        let pooled = if priors[0].function().field() == Some(Field::Complex) {
+            let wide = parts.filter(|part| part[2] > 0.0);
+            let p: f64 = wide.clone().map(|part| part[0]).sum();
+            let var = wide.map(|part| part[0] * part[2]).sum::<f64>() / p;
+            family_of(ComplexGaussian::sparse(p.min(1.0), in_range(var))?)
         } else {
-            0
+            family_of(Mixture::free(&parts.flatten().collect::<Vec<_>>())?)
         };
-        for step in 0..steps {
-            let pulls = pulls(&self.parts, self.prior.field(), seen);
-            let (next, gain) = match self.prior.spec().name() {
-                "two-point" | "three-point" => self.step_of_atoms(&pulls, count)?,
-                _ => self.step_of_parts(pulls, count, &floors)?,
-            };
-            if gain < LEAST_GAIN.max(2e-6 * count) {
-                return Ok(step > 0);
-            }
-            *self = next;
-        }
-        Ok(steps > 0)
+        Ok(Arc::clone(pooled.function()))
     }
 
-    /// The prior after one step, and roughly the log-likelihood gained.
-    fn step_of_parts(&self, pulls: Vec<Pull>, count: f64, floors: &[f64]) -> Result<(Self, f64)> {
-        let mut parts = self.parts.clone();
-        let moves = (parts.iter_mut().zip(pulls).zip(floors).enumerate()).map(
-            |(index, ((part, pull), &floor))| self.family.improve(index, part, pull, count, floor),
-        );
-        let (gain, last) = (moves.sum::<f64>(), parts[parts.len() - 1]);
-        Ok(match self.family.0 {
-            _ if !gain.is_finite() => (self.clone(), 0.0),
-            Kind::Named(..) => (
-                self.family.named(
-                    last.weight,
-                    in_range(last.mean),
-                    last.variance.clamp(SMALLEST, 1e59),
-                )?,
-                gain,
-            ),
-            // A step that leaves no variance at all is not taken.
-            _ => self
-                .family
-                .mixture(parts)
-                .map_or_else(|_| (self.clone(), 0.0), |next| (next, gain)),
+    fn parts(&self) -> Vec<Component> {
+        let prior = self.function().prior();
+        prior.map(Prior::components).unwrap_or_default()
+    }
+
+    /// The roles of the learned variances.
+    fn variances(&self) -> Vec<Role> {
+        let roles = self.learned().into_iter().map(|own| own.1.role);
+        roles
+            .filter(|role| matches!(role, Role::Variance(_)))
+            .collect()
+    }
+
+    /// Whether the signal's overall size is learned.
+    pub fn learns_scale(&self) -> bool {
+        !self.variances().is_empty()
+    }
+
+    /// Whether the weights are learned.
+    pub fn learns_weights(&self) -> bool {
+        (self.learned().iter()).any(|own| matches!(own.1.role, Role::Weight(_)))
+    }
+
+    /// Whether the family holds the law of −X along with that of X, as it stands before learning.
+    pub fn is_mirrored(&self) -> bool {
+        let parts = self.parts();
+        let has_mirror = |part: &Component| parts.iter().any(|other| other.mean == -part.mean);
+        self.is_open() && parts.iter().all(has_mirror)
+    }
+
+    /// The family for measurements that cannot tell the signal's size, and whether its user must
+    /// hold its power still. A single variance just keeps its value, unless a stated mean sets the
+    /// size.
+    pub fn without_scale(self) -> (Self, bool) {
+        match self.variances()[..] {
+            [only] if self.is_mirrored() => (self.holding(only), false),
+            [] | [_] => (self, false),
+            _ => (self, true),
+        }
+    }
+
+    /// Takes the learned parameters from these components.
+    fn with_parts(&self, parts: &[Component]) -> Result<Self> {
+        self.moved(|own| match own.role {
+            Role::Weight(k) => Some(parts[k].weight.clamp(LEAST_WEIGHT, 1.0 - LEAST_WEIGHT)),
+            Role::Mean(k) => Some(in_range(parts[k].mean)),
+            Role::Variance(k) => Some(in_range(parts[k].variance.max(f64::MIN_POSITIVE))),
+            _ => None,
         })
     }
 
-    /// The same where p moves the atoms as well as their weights, by Fisher's scoring.
-    fn step_of_atoms(&self, pulls: &[Pull], count: f64) -> Result<(Self, f64)> {
-        let p = self.prior.spec().number("p")?;
-        let change = 1e-3 * p.min(1.0 - p).copysign(0.5 - p);
-        let (mut score, mut information) = (0.0, 0.0);
-        for ((part, near), pull) in self
-            .parts
-            .iter()
-            .zip(self.family.named(p + change, 0.0, 1.0)?.parts)
-            .zip(pulls)
-        {
-            let (weight, mean) = (
-                (near.weight - part.weight) / change,
-                (near.mean - part.mean) / change,
-            );
-            score += pull.mass * weight / part.weight + pull.mean[0] * mean;
-            information += count * weight * weight / part.weight + pull.mean[1] * mean * mean;
+    /// The family with its learned means and deviations multiplied by `factor`.
+    pub fn rescaled(&self, factor: f64) -> Result<Self> {
+        let mut parts = self.parts();
+        for part in &mut parts {
+            (part.mean, part.variance) = (part.mean * factor, part.variance * factor * factor);
         }
-        let step = score / information;
-        if !step.is_finite() {
-            return Ok((self.clone(), 0.0));
-        }
-        let next = (p + step).clamp(p / 2.0, (1.0 + p) / 2.0);
-        Ok((self.family.named(next, 0.0, 1.0)?, 0.5 * score * (next - p)))
+        self.with_parts(&parts)
     }
-}
 
-impl PriorFamily {
+    /// A first guess with E|X|² near `power`, as sparse as `delta` measurements an unknown allow.
+    pub fn first_guess(&self, power: f64, delta: f64) -> Result<Self> {
+        let mut parts = self.parts();
+        let mut p = 1.0;
+        if let [atom, others @ ..] = &mut parts[..]
+            && [atom.mean, atom.variance] == [0.0; 2]
+        {
+            let before = 1.0 - atom.weight;
+            p = match others {
+                _ if !self.learns_weights() => before,
+                // The weight alone sets the power.
+                [only] if only.variance == 0.0 => (power / only.mean.powi(2)).clamp(1e-4, 0.5),
+                _ => (FIRST_DENSITY * delta).clamp(1e-4, 0.5),
+            };
+            atom.weight = 1.0 - p;
+            others.iter_mut().for_each(|part| part.weight *= p / before);
+        }
+        self.with_parts(&parts)?.rescaled((power / p).sqrt())
+    }
+
+    /// Takes a few steps towards the likeliest prior, and tells whether it changed.
+    pub fn refit(&mut self, seen: &Observations) -> Result<bool> {
+        /// Each trial of a value weighs this many entries, one at a time.
+        const SUBSAMPLE: usize = 1 << 12;
+        if seen.count() == 0 {
+            return Ok(false);
+        }
+        let mut has_moved = self.refit_parts(seen);
+        for (index, own) in self.learned() {
+            if matches!(own.role, Role::Real | Role::Positive | Role::Fraction) {
+                let fit = |input: &(dyn Denoiser + 'static)| {
+                    Ok((input.prior()).map_or(0.0, |prior| seen.log_likelihood(prior, SUBSAMPLE)))
+                };
+                let next = climb(self, index, f64::MIN, fit)?;
+                has_moved |= next.map(|next| *self = next).is_some();
+            }
+        }
+        Ok(has_moved)
+    }
+
+    /// EM for the parameters of the components. Few entries get several steps, which cost little.
+    fn refit_parts(&mut self, seen: &Observations) -> bool {
+        let learns_mean = |k: usize| self.learns(Role::Mean(k));
+        let (first, count) = (self.parts(), seen.count() as f64);
+        if !(self.learns_weights() || self.learns_scale() || (0..first.len()).any(learns_mean)) {
+            return false;
+        }
+        let field = self.function().field().unwrap_or_default();
+        for step in 0..(3e4 / count).clamp(1.0, 8.0) as usize {
+            let (mut parts, mut gain) = (self.parts(), 0.0);
+            for (k, pull) in pulls(&parts, field, seen).into_iter().enumerate() {
+                gain += self.improve(k, &mut parts[k], pull, count, first[k].variance / SHRINK);
+            }
+            match self.with_parts(&parts) {
+                Ok(next) if gain.is_finite() && gain >= LEAST_GAIN.max(2e-6 * count) => {
+                    *self = next
+                }
+                _ => return step > 0,
+            }
+        }
+        true
+    }
+
     /// Moves one component, and returns roughly the log-likelihood gained.
     ///
     /// Means and variances go straight to the likelihood's maximum given the responsibilities.
     /// Plain EM would crawl there wherever a component is narrower than the noise.
-    fn improve(
-        &self,
-        index: usize,
-        part: &mut Component,
-        pull: Pull,
-        count: f64,
-        floor: f64,
-    ) -> f64 {
-        let mut gain = 0.0;
-        if self.is_free("p") {
+    fn improve(&self, k: usize, part: &mut Component, pull: Pull, count: f64, floor: f64) -> f64 {
+        let (mut gain, mut shift) = (0.0, 0.0);
+        if self.learns_weights() {
             let weight = pull.mass.max(0.01) / count;
             gain += count * (weight * (weight / part.weight).ln() - weight + part.weight);
             part.weight = weight;
         }
-        let is_atom = match self.0 {
-            Kind::Named(..) => part.variance == 0.0,
-            Kind::Mixture => index == 0,
-            Kind::Detail => false,
-        };
-        if is_atom || pull.mass < 0.1 {
+        if pull.mass < 0.1 {
             return gain;
         }
-        let mut shift = 0.0;
-        if self.is_free("mean") {
+        if self.learns(Role::Mean(k)) {
             shift = pull.mean[0] / pull.mean[1];
             gain += 0.5 * shift * pull.mean[0];
             part.mean += shift;
         }
-        if self.is_free("var") {
+        if self.learns(Role::Variance(k)) {
             let best = part.variance + pull.variance[0] / pull.variance[1] - shift * shift;
             // No narrower than its mean is uncertain, or it would close on a single entry.
             let uncertainty = (1.0 / pull.mean[1] - part.variance / pull.mass).max(0.0);
-            let variance = best.max(floor).max(3.0 * uncertainty).max(SMALLEST);
+            let variance = best.max(floor).max(3.0 * uncertainty);
             gain += 0.25 * (variance - part.variance).powi(2) * pull.variance[1];
             part.variance = variance;
         }

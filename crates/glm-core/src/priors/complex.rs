@@ -1,10 +1,27 @@
+use std::sync::Arc;
+
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
 use super::Mixture;
+use crate::entry::Entry;
 use crate::simd::map_radial;
 use crate::special::{larger, log_sum_exp, shares};
-use crate::{Component, Field, Level, Posterior, Prior, Result, Spec};
+use crate::{Component, Field, Level, Parameter, Posterior, Prior, Result, Role, Spec};
+
+pub(super) const ENTRIES: &[Entry<dyn Prior>] = &[
+    Entry {
+        example: "complex-gaussian:var=1",
+        make: |spec| Ok(Arc::new(ComplexGaussian::new(spec.number_or("var", 1.0)?)?)),
+    },
+    Entry {
+        example: "complex-bernoulli-gaussian:p=0.1,var=1",
+        make: |spec| {
+            let (p, var) = (spec.number("p")?, spec.number_or("var", 1.0)?);
+            Ok(Arc::new(ComplexGaussian::sparse(p, var)?))
+        },
+    },
+];
 
 /// A circular complex Gaussian with E|X|² = var with probability p, else 0.
 ///
@@ -83,6 +100,20 @@ impl Prior for ComplexGaussian {
             false => Spec::named("complex-gaussian"),
         }
         .with("var", self.var)
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        let index = usize::from(self.p < 1.0);
+        let p = (self.is_sparse).then_some(Parameter::new("p", self.p, Role::Weight(index)));
+        let var = Parameter::new("var", self.var, Role::Variance(index));
+        p.into_iter().chain([var]).collect()
+    }
+
+    fn with_parameters(&self, values: &[f64]) -> Result<Arc<dyn Prior>> {
+        Ok(Arc::new(match *values {
+            [p, var] => Self::sparse(p, var)?,
+            _ => Self::new(values[0])?,
+        }))
     }
 
     fn field(&self) -> Field {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
@@ -5,7 +7,7 @@ use crate::error::{require, require_finite, require_non_negative};
 use crate::fold::Fold;
 use crate::simd::map_entries;
 use crate::special::{larger, log_normal_density, log_sum_exp, rescaled};
-use crate::{Component, Level, Posterior, Prior, Result, Spec};
+use crate::{Component, Error, Level, Parameter, Posterior, Prior, Result, Spec};
 
 /// A mixture of Gaussians and atoms: P(x) = Σ wₖ·N(x; μₖ, vₖ), where vₖ may be 0.
 ///
@@ -23,7 +25,12 @@ pub struct Mixture {
     /// cost all their digits.
     centre: f64,
     least_precision: f64,
+    pub(super) parameters: Vec<Parameter>,
+    /// Makes the mixture with other values of the parameters.
+    pub(super) remake: Remake,
 }
+
+type Remake = fn(&[f64]) -> Result<Mixture>;
 
 /// One component under the weight exp(rx − fx²/2). Its mass is `factor`·exp(`exponent`).
 #[derive(Clone, Copy)]
@@ -159,11 +166,24 @@ impl Mixture {
             // Halfway to improper: a posterior is then at most twice as wide as its component.
             least_precision: -0.5 / widest,
             components,
+            parameters: Vec::new(),
+            remake: |_| Err(Error::Parameter("this mixture has no parameters".into())),
         };
         require(mixture.variance() > 0.0, || {
             "the prior has variance 0, so there is nothing to recover".into()
         })?;
         Ok(mixture)
+    }
+
+    /// The mixture with parameters that can be learned, which join its spec.
+    pub(super) fn adjustable(self, parameters: Vec<Parameter>, remake: Remake) -> Self {
+        let spec = (parameters.iter()).fold(self.spec, |spec, own| spec.with(own.name, own.value));
+        Self {
+            spec,
+            parameters,
+            remake,
+            ..self
+        }
     }
 
     fn merging(&self) -> Merging<'_> {
@@ -208,6 +228,14 @@ impl Prior for Mixture {
 
     fn spec(&self) -> Spec {
         self.spec.clone()
+    }
+
+    fn parameters(&self) -> Vec<Parameter> {
+        self.parameters.clone()
+    }
+
+    fn with_parameters(&self, values: &[f64]) -> Result<Arc<dyn Prior>> {
+        Ok(Arc::new((self.remake)(values)?))
     }
 
     fn mean(&self) -> f64 {

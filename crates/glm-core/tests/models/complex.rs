@@ -1,7 +1,7 @@
 //! For a function g of |r| alone, ∂/∂r̄ is g′/2 on the real axis, and ∂/∂r of a radial field v
 //! is (v′ + v/r)/2.
 
-use glm_core::{Field, Level, Scalar, parse_channel_in, parse_prior};
+use glm_core::{Field, Level, parse_channel_in, parse_prior};
 use num_complex::Complex64;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -27,8 +27,8 @@ proptest! {
         prop_assert!(close(one.mean, mean, 1e-7, unit.recip()) && close(one.variance, variance, 1e-7, unit.powi(-2)));
         let (mut mean, mut variance) = ([0.0; 2], [0.0]);
         let turned = [Complex64::from_polar(r, angle)];
-        prior.denoise(&Scalar::widen(&turned), Level::Uniform(f), &mut mean, &mut variance).unwrap();
-        let mean = Complex64::narrow(&mean)[0] * Complex64::cis(-angle);
+        prior.denoise(bytemuck::cast_slice(&turned), Level::Uniform(f), &mut mean, &mut variance).unwrap();
+        let mean = Complex64::new(mean[0], mean[1]) * Complex64::cis(-angle);
         prop_assert!((mean - one.mean).norm() <= 1e-9 * one.mean && close(one.variance, variance[0], 1e-9, 0.0));
     }
 
@@ -44,10 +44,10 @@ proptest! {
         let mut y = vec![0.0; channel.output_field().width()];
         channel.sample(&mut Xoshiro256PlusPlus::seed_from_u64(seed), &[size, 0.0], &mut y);
         let (turned, mut s, mut slope) = ([Complex64::from_polar(p, angle)], [0.0; 2], [0.0]);
-        channel.scores(&Scalar::widen(&turned), &y, Level::Uniform(tau), &mut s, &mut slope).unwrap();
-        let s = Complex64::narrow(&s)[0];
+        channel.scores(bytemuck::cast_slice(&turned), &y, Level::Uniform(tau), &mut s, &mut slope).unwrap();
+        let s = Complex64::new(s[0], s[1]);
         if name == "linear" {
-            let expected = (Complex64::narrow(&y)[0] - turned[0]) / (tau + noise);
+            let expected = (Complex64::new(y[0], y[1]) - turned[0]) / (tau + noise);
             prop_assert!((s - expected).norm() <= 1e-12 * s.norm() && close(slope[0] * (tau + noise), 1.0, 1e-12, 0.0));
             return Ok(());
         }

@@ -1,4 +1,4 @@
-use glm_core::{Denoiser, Level, Scalar, SoftThreshold, parse_prior};
+use glm_core::{Denoiser, Level, SoftThreshold, parse_prior};
 use proptest::prelude::*;
 use proptest::sample::select;
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
@@ -97,15 +97,12 @@ fn priors_tell_their_symmetry_and_continuous_weight() {
 }
 
 #[test]
-fn soft_thresholding_shrinks_single_precision_input() {
+fn soft_thresholding_shrinks() {
     let (mut estimate, mut derivative) = ([0.0; 3], [0.0; 3]);
-    let (denoiser, r) = (
-        SoftThreshold::new(1.0).unwrap(),
-        f32::widen(&[-3.0, 0.5, 2.0]),
-    );
+    let (denoiser, r) = (SoftThreshold::new(1.0).unwrap(), [-3.0, 0.5, 2.0]);
     denoiser
         .denoise(&r, Level::Uniform(2.0), &mut estimate, &mut derivative)
         .unwrap();
-    assert_eq!(f32::narrow(&estimate), [-1.0, 0.0, 0.5]);
+    assert_eq!(estimate, [-1.0, 0.0, 0.5]);
     assert_eq!(derivative, [0.5, 0.0, 0.5]);
 }

@@ -4,12 +4,12 @@ use scgamp::files::check_distinct;
 use scgamp::{BasisKind, DesignOptions, Ensemble, Optimizer, Result, design_file};
 use serde_json::json;
 
-use crate::arguments::{DesignChoice, MODELS, parse_shape};
+use crate::arguments::{DesignChoice, models, parse_shape};
 use crate::bar::Bar;
 use crate::report::Report;
 
 #[derive(clap::Args)]
-#[command(after_help = MODELS, group = clap::ArgGroup::new("size").multiple(true))]
+#[command(after_help = models(), group = clap::ArgGroup::new("size").multiple(true))]
 pub struct Design {
     #[command(flatten)]
     design: DesignChoice,

@@ -1,6 +1,6 @@
 use scgamp::{Coupling, DesignSource, Result};
 
-use crate::arguments::MODELS;
+use crate::arguments::models;
 use crate::bar::Bar;
 use crate::report::{Report, number, table};
 use crate::theory_arguments::TheoryArguments;
@@ -9,7 +9,7 @@ use crate::theory_arguments::TheoryArguments;
 const ROWS: usize = 16;
 
 #[derive(clap::Args)]
-#[command(after_help = MODELS)]
+#[command(after_help = models())]
 pub struct Potential {
     #[command(flatten)]
     common: TheoryArguments,

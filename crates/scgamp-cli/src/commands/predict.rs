@@ -1,12 +1,12 @@
 use scgamp::{Predictor, Result};
 
-use crate::arguments::{Assumed, DesignChoice, MODELS};
+use crate::arguments::{Assumed, DesignChoice, models};
 use crate::bar::Bar;
 use crate::report::{Report, number, table};
 use crate::theory_arguments::TheoryArguments;
 
 #[derive(clap::Args)]
-#[command(after_help = MODELS)]
+#[command(after_help = models())]
 pub struct Predict {
     #[command(flatten)]
     common: TheoryArguments,

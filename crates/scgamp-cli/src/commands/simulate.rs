@@ -2,13 +2,13 @@ use std::path::PathBuf;
 
 use scgamp::{Ensemble, Experiment, Result, Shard, Simulation, Status, Sweep};
 
-use crate::arguments::{Assumed, DesignChoice, Iteration, MODELS, Model};
+use crate::arguments::{Assumed, DesignChoice, Iteration, Model, models};
 use crate::bar::Bar;
 use crate::plot_files::PlotFiles;
 use crate::report::{Report, number, table};
 
 #[derive(clap::Args)]
-#[command(after_help = MODELS)]
+#[command(after_help = models())]
 pub struct Simulate {
     #[command(flatten)]
     model: Model,

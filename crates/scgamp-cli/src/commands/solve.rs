@@ -2,16 +2,15 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use scgamp::files::{self, Outputs};
-use scgamp::glm_core::{Field, Spec};
-use scgamp::{Assumptions, BasisKind, Error, Measurements, Result, Sensing, Solution};
-use serde_json::{Value, json};
+use scgamp::{BasisKind, Error, Recovery, Result, Solutions, array_of};
+use serde_json::json;
 
-use crate::arguments::{Iteration, MODELS, parse_shape, read_design};
+use crate::arguments::{Iteration, models, parse_shape, read_design};
 use crate::bar::Bar;
 use crate::report::Report;
 
 #[derive(clap::Args)]
-#[command(after_help = MODELS)]
+#[command(after_help = models())]
 pub struct Solve {
     /// The measurements: one row or one column, or a table with one y in each column
     y: PathBuf,
@@ -45,17 +44,9 @@ pub struct Solve {
 }
 
 impl Solve {
-    /// Checks the outputs before any work is done, and returns the shape of one estimate.
-    fn output_shape(&self, sensing: Sensing<'_>, is_table: bool) -> Result<Vec<usize>> {
+    /// Checks the outputs before any work is done.
+    fn check_outputs(&self, is_picture: bool, is_table: bool) -> Result<()> {
         let refuse = |cause: String| Err(Error::Invalid(cause));
-        let own_shape = match sensing {
-            Sensing::Design(design) => design
-                .basis
-                .map(|basis| basis.shape)
-                .filter(|shape| shape[0] > 1),
-            Sensing::Matrix(_) => None,
-        };
-        let (shape, n) = (self.shape.or(own_shape), sensing.shape()[1]);
         for path in [&self.out].into_iter().chain(&self.variances) {
             files::check_array_output(path)?;
             let is_binary = path.extension().is_some_and(|given| {
@@ -63,27 +54,19 @@ impl Solve {
                     .iter()
                     .any(|known| given.eq_ignore_ascii_case(known))
             });
-            if files::is_picture(path) && shape.is_none() {
+            if files::is_picture(path) && !is_picture {
                 return refuse(format!(
                     "{} is a picture, which needs --shape",
                     path.display()
                 ));
-            } else if is_table && shape.is_some() && !is_binary {
+            } else if is_table && is_picture && !is_binary {
                 return refuse(format!(
                     "{} cannot hold one picture for each y; use .npy or .mat",
                     path.display()
                 ));
             }
         }
-        match shape {
-            None => Ok(vec![n]),
-            Some([rows, columns]) if rows.checked_mul(columns) == Some(n) => {
-                Ok(vec![rows, columns])
-            }
-            Some([rows, columns]) => refuse(format!(
-                "--shape {rows}x{columns} does not hold the {n} unknowns"
-            )),
-        }
+        Ok(())
     }
 
     pub fn run(self, seed: u64) -> Result<Report> {
@@ -95,107 +78,74 @@ impl Solve {
         let outputs = [Some(&*self.out), self.variances.as_deref()];
         files::check_distinct(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
         match (&self.design, &self.matrix) {
-            (Some(design), _) => self.solve(Sensing::Design(&read_design(design)?), seed),
+            (Some(design), _) => self.solve(Recovery::with_design(&read_design(design)?), seed),
             (_, Some(matrix)) => self.solve(
-                Sensing::Matrix(&scgamp::matrix_of(&files::read(matrix)?)?),
+                Recovery::with_matrix(scgamp::matrix_of(&files::read(matrix)?)?),
                 seed,
             ),
             _ => Err(Error::Invalid("give --design or --matrix".into())),
         }
     }
 
-    fn solve(&self, sensing: Sensing<'_>, seed: u64) -> Result<Report> {
-        let (options, y) = (
-            self.iteration.options(seed)?,
-            Measurements::read(&self.y, sensing.shape())?,
-        );
-        let shape = self.output_shape(sensing, y.is_table())?;
-        let assumptions = Assumptions {
-            basis: self.basis,
-            shape: self.shape,
-            ..Assumptions::new(self.prior.as_deref(), &self.channel)
-        };
-        let ys: Vec<&[f64]> = y.ys.iter().map(Vec::as_slice).collect();
+    fn solve(&self, mut recovery: Recovery<'_>, seed: u64) -> Result<Report> {
+        if let Some(prior) = &self.prior {
+            recovery = recovery.prior(prior.parse()?);
+        }
+        let recovery = recovery
+            .channel(self.channel.parse()?)
+            .basis(self.basis)
+            .shape(self.shape);
+        let recovery = recovery.options(self.iteration.options(seed)?);
+        let y = scgamp::read_measurements(&self.y, &recovery)?;
+        self.check_outputs(
+            recovery.signal_shape()?.len() > 1,
+            recovery.is_table(y.shape())?,
+        )?;
 
         let (bar, start, mut variance) = (Bar::new("solving"), Instant::now(), None);
-        let solutions = scgamp::solve_many(
-            sensing,
-            &assumptions,
-            &ys,
-            y.field,
-            &options,
-            &mut |solver| {
-                bar.show_wave(
-                    solver,
-                    *variance.get_or_insert_with(|| solver.estimated_mse()),
-                )
-            },
-        )?;
-        let report = self.report(&solutions, start.elapsed().as_secs_f64(), y.is_table());
+        let solutions = recovery.solve_all(y, &mut |run| {
+            bar.show_wave(run, *variance.get_or_insert_with(|| run.estimated_mse()))
+        })?;
+        let report = report(&solutions, start.elapsed().as_secs_f64());
 
-        let field = solutions[0].field;
-        let (estimates, variances) = solutions
-            .into_iter()
-            .map(|solution| (solution.estimate, solution.variances))
-            .unzip();
         let mut outputs = Outputs::new();
-        outputs.write_array(&self.out, &y.arrange(estimates, &shape, field))?;
+        outputs.write_array(&self.out, &array_of(solutions.estimates()))?;
         if let Some(path) = &self.variances {
-            outputs.write_array(path, &y.arrange(variances, &shape, Field::Real))?;
+            outputs.write_array(path, &array_of(solutions.variances()))?;
         }
         outputs.commit()?;
         Ok(report)
     }
+}
 
-    fn fields(&self, solution: &Solution) -> Value {
-        json!({
-            "status": solution.status.name(),
-            "method": solution.method.name(),
-            "iterations": solution.iterations,
-            "estimated_mse": solution.estimated_mse,
-            "prior": solution.prior.as_ref().map(Spec::to_string).or(self.prior.clone()),
-            "channel": solution.channel.as_ref().map(Spec::to_string),
-        })
+fn report(solutions: &Solutions, seconds: f64) -> Report {
+    let (fields, runs) = (scgamp::solve_report(solutions, seconds), &solutions.runs);
+    let doubts = (1..)
+        .zip(runs)
+        .filter_map(|(number, run)| Some((number, run.doubt.as_ref()?)));
+    let (doubts, count) = (doubts.collect::<Vec<_>>(), runs.len());
+    let shown = [
+        "status",
+        "method",
+        "iterations",
+        "estimated_mse",
+        "prior",
+        "channel",
+        "seconds",
+    ];
+    let mut brief = serde_json::Value::from_iter(shown.map(|key| (key, fields[key].clone())));
+    if let scales @ 1.. = runs[0].scale_priors.len() {
+        brief["prior"] = json!(format!(
+            "one for each of {scales} scales; --json lists them"
+        ));
     }
-
-    /// Several y are summed up by the first that failed, or else the first, with the mean error.
-    fn report(&self, solutions: &[Solution], seconds: f64, is_table: bool) -> Report {
-        let failed: Vec<_> = (1..)
-            .zip(solutions)
-            .filter(|(_, solution)| solution.doubt.is_some())
-            .collect();
-        let (number, shown) = failed.first().copied().unwrap_or((1, &solutions[0]));
-        let (mut fields, count) = (self.fields(shown), solutions.len());
-        fields["iterations"] = json!(solutions.iter().map(|solution| solution.iterations).max());
-        fields["estimated_mse"] = json!(
-            solutions
-                .iter()
-                .map(|solution| solution.estimated_mse)
-                .sum::<f64>()
-                / count as f64
-        );
-        fields["seconds"] = json!(seconds);
-        let mut brief = fields.clone();
-        if !shown.scale_priors.is_empty() {
-            brief["prior"] = json!(format!(
-                "one for each of {} scales; --json lists them",
-                shown.scale_priors.len()
-            ));
-            fields["scale_priors"] = shown.scale_priors.iter().map(Spec::to_string).collect();
-        }
-        if is_table {
-            brief["converged"] = json!(format!("{} of {count}", count - failed.len()));
-            fields["runs"] = solutions
-                .iter()
-                .map(|solution| self.fields(solution))
-                .collect();
-        }
-        fields["doubt"] = json!(shown.doubt);
-        let mut report = Report::new(fields, Report::fields(brief).render(false));
-        report.doubt = shown.doubt.as_ref().map(|cause| match is_table {
-            true => format!("the estimates were written, but {} of {count} cannot be vouched for; y number {number}: {cause}", failed.len()),
-            false => format!("the estimate was written, but cannot be vouched for: {cause}"),
-        });
-        report
+    if count > 1 {
+        brief["converged"] = json!(format!("{} of {count}", count - doubts.len()));
     }
+    let mut report = Report::new(fields, Report::fields(brief).render(false));
+    report.doubt = doubts.first().map(|(number, cause)| match count {
+        1 => format!("the estimate was written, but cannot be vouched for: {cause}"),
+        _ => format!("the estimates were written, but {} of {count} cannot be vouched for; y number {number}: {cause}", doubts.len()),
+    });
+    report
 }

@@ -1,12 +1,12 @@
 use scgamp::Result;
 
-use crate::arguments::{DesignChoice, MODELS};
+use crate::arguments::{DesignChoice, models};
 use crate::bar::Bar;
 use crate::report::Report;
 use crate::theory_arguments::TheoryArguments;
 
 #[derive(clap::Args)]
-#[command(after_help = MODELS)]
+#[command(after_help = models())]
 pub struct Thresholds {
     #[command(flatten)]
     common: TheoryArguments,

@@ -1,5 +1,7 @@
+use scgamp::Recovery;
 use scgamp::files::read_array;
 use scgamp::glm_core::simd::{dot, squared_distance};
+use scgamp::ndarray::{Array2, s};
 use scgamp::sensing::derive_seed;
 
 use crate::Folder;
@@ -34,6 +36,31 @@ fn a_table_of_measurements_gives_a_table_of_estimates() {
     let mut expected = vec![0.0; 300];
     (expected[0], expected[4], expected[8]) = (1.0, 2.0, 3.0);
     assert!(squared_distance(&folder.read("x.npy"), &expected) < 1e-8);
+}
+
+/// The Python tests hold the package to the command likewise.
+#[test]
+fn the_command_and_the_library_give_one_result_alone_and_in_a_table() {
+    let folder = Folder::new();
+    let a = Array2::from_shape_vec(SHAPE, write_matrix(&folder)).unwrap();
+    let noise = |(row, column)| (derive_seed(row as u64, column as u64) % 7) as f64;
+    let ys = &a.slice(s![.., ..2]) + Array2::from_shape_fn((150, 2), noise);
+    folder.write("table.npy", &[150, 2], &ys.flatten().to_vec());
+    folder.write("y.npy", &[150], &ys.column(1).to_vec());
+    let by_columns = a.t().as_standard_layout().into_owned();
+    let expected = Recovery::with_matrix(by_columns.t())
+        .solve(ys.column(1))
+        .unwrap();
+
+    let alone = folder.json("solve y.npy --matrix A.mat --channel linear --out x.npy");
+    let table = folder.json("solve table.npy --matrix A.mat --channel linear --out xs.npy");
+    for report in [&alone, &table["runs"][1]] {
+        assert_eq!(report["estimated_mse"], expected.estimated_mse);
+        assert_eq!(report["status"], expected.status.name());
+    }
+    let second = folder.read("xs.npy").into_iter().skip(1).step_by(2);
+    assert_eq!(folder.read("x.npy"), *expected.estimate.numbers());
+    assert_eq!(second.collect::<Vec<_>>(), *expected.estimate.numbers());
 }
 
 #[test]

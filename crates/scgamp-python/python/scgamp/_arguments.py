@@ -126,8 +126,10 @@ def numeric(name: str, value: object) -> NDArray[Any]:
     return array
 
 
-def is_vector(array: NDArray[Any]) -> bool:
-    return array.size == max(array.shape, default=1)
+def doubles(name: str, value: object) -> NDArray[Any]:
+    """The values in double precision, real or complex. They are copied only if need be."""
+    array = numeric(name, value)
+    return np.require(array, np.complex128 if np.iscomplexobj(array) else np.float64, ["A"])
 
 
 def flat(name: str, value: object, is_complex: bool) -> Floats:

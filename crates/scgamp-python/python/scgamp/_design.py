@@ -96,9 +96,7 @@ class Design(Result):
             return np.stack([self._apply(column, adjoint) for column in values.T], axis=1)
         if np.iscomplexobj(values) and not is_complex:
             return np.asarray(self._apply(values.real, adjoint) + 1j * self._apply(values.imag, adjoint))
-        return check.unflat(
-            self._operator.apply(check.flat("the operand", values, is_complex), adjoint), is_complex
-        )
+        return self._operator.apply(check.doubles("the operand", values), adjoint)
 
     def matvec(self, x: ArrayLike) -> NDArray[Any]:
         """Ax, for a vector or for each column of a matrix."""
@@ -226,12 +224,5 @@ def measure(
     threads: int | None = None,
 ) -> NDArray[Any]:
     """Return a design's measurements of `signal`, which is read row by row, with noise drawn from `seed`."""
-    source, values = native_source(design), check.numeric("the signal", check.load(signal))
-    if (basis := source.basis()) and not check.is_vector(values) and list(values.shape) != basis[1]:
-        raise ValueError(
-            f"the signal has the shape {values.shape}, but the design's basis is for {tuple(basis[1])}"
-        )
-    x = check.flat("the signal", values, source.is_complex())
-    return check.unflat(
-        *source.measure(check.runner(threads), x, check.spec("channel", channel), check.count("seed", seed))
-    )
+    source, x = native_source(design), check.doubles("the signal", check.load(signal))
+    return source.measure(check.runner(threads), x, check.spec("channel", channel), check.count("seed", seed))

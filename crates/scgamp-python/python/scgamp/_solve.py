@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import os
 import warnings
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,72 +113,28 @@ def solve(
     """
     if (matrix is None) == (design is None):
         raise TypeError("solve needs either matrix or design")
-    sides, given = check.sides(shape), matrix if isinstance(matrix, Design) else design
-    sensor: _native.Source | dict[str, Any]
-    if given is None:
-        sensor = native_matrix(check.load(matrix))
-        (m, n), own_sides = sensor["shape"], None
-    else:
-        sensor = native_source(given)
-        stored = given if isinstance(given, Design) else Design(sensor)
-        (m, n), own_sides = stored.shape, stored.picture_shape
-    if sides and sides[0] * sides[1] != n:
-        raise ValueError(f"the shape {tuple(sides)} does not hold the {n} unknowns")
+    given = matrix if isinstance(matrix, Design) else design
+    sensor, entries = native_matrix(check.load(matrix)) if given is None else (native_source(given), 0)
     known = {
         "prior": None if prior is None else native_input("prior", prior),
         "channel": check.spec("channel", channel),
         "basis": check.optional_spec("basis", basis),
-        "shape": sides,
+        "shape": check.sides(shape),
     }
-    ys, axis = _split(check.numeric("y", check.load(y)), m)
-    is_complex = np.iscomplexobj(ys)
-    measurements = [check.flat("y", one, is_complex) for one in ys], is_complex
-    options = check.iteration(max_iterations, tolerance, plain, seed)
+    measurements = y if isinstance(y, str | os.PathLike) else check.doubles("y", y)
+    options, runner = check.iteration(max_iterations, tolerance, plain, seed), check.runner(threads)
 
-    def run(runner: check.Runner) -> tuple[list[dict[str, Any]], float]:
+    def run(runner: check.Runner) -> tuple[list[Any], int | None]:
         return _native.solve(runner, measurements, sensor, known, options)
 
-    is_large = given is None and m * n > _LARGE
-    runs, seconds = run_aside(run, check.runner(threads)) if is_large else run(check.runner(threads))
-    picture = sides or own_sides
-    if isinstance(prior, str):
-        runs = [{**fields, "prior": fields["prior"] or prior} for fields in runs]
-    solutions = [_solution({**fields, "seconds": seconds}, picture or [n]) for fields in runs]
-    solution = solutions[0] if axis is None else _joined(solutions, 0 if picture else axis)
+    (fields, *arrays), axis = run_aside(run, runner) if entries > _LARGE else run(runner)
+    if axis is not None:
+        runs = zip(fields["runs"], *(np.moveaxis(array, axis, 0) for array in arrays), strict=True)
+        fields["runs"] = [Solution(*parts) for parts in runs]
+    solution = Solution(fields, *arrays)
     if solution.status != "converged":
         warnings.warn(f"{solution.status}: {solution.doubt}", DoubtWarning, stacklevel=2)
     return solution
-
-
-def _split(values: NDArray[Any], m: int) -> tuple[NDArray[Any], int | None]:
-    """One y in each row, and the axis along which a table held them."""
-    if values.ndim == 2 and values.size > m and m in values.shape:
-        return (values.T, 1) if len(values) == m else (values, 0)
-    if values.size != m and not check.is_vector(values):
-        raise ValueError(f"y has the shape {values.shape}, but there are {m} measurements")
-    return values.reshape(1, values.size), None
-
-
-def _solution(fields: dict[str, Any], shape: Sequence[int]) -> Solution:
-    estimate, variances = (
-        check.unflat(fields.pop("estimate"), fields.pop("is_complex")),
-        fields.pop("variances"),
-    )
-    return Solution(fields, estimate.reshape(shape), variances.reshape(shape))
-
-
-def _joined(runs: list[Solution], axis: int) -> Solution:
-    """Several runs, summed up as the command does: by the first that failed, with the mean error."""
-    shown = next((run for run in runs if run.status != "converged"), runs[0])
-    totals = {
-        "iterations": max(run.iterations for run in runs),
-        "estimated_mse": sum(run.estimated_mse for run in runs) / len(runs),
-    }
-    estimate, variances = (
-        np.stack([run.estimate for run in runs], axis),
-        np.stack([run.variances for run in runs], axis),
-    )
-    return Solution({**shown.to_dict(), **totals, "runs": runs}, estimate, variances)
 
 
 class Demo(Drawn):

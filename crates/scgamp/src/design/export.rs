@@ -1,43 +1,34 @@
 use std::path::Path;
 
-use glm_core::Field;
+use glm_core::Values;
+use ndarray::{Ix2, ShapeBuilder};
 use rayon::prelude::*;
-use scgamp_files::{Array, Order};
 use sensing::{Design, Ensemble, Precision};
 
-use crate::Result;
+use super::pooling::write_plan;
+use crate::{Result, array_of};
 
 /// A design's m × n matrix, so that z = Ax for x in the user's own order.
-pub fn export(design: &Design) -> Result<Array> {
+pub fn export(design: &Design) -> Result<Values<'static, Ix2>> {
     let operator = design.operator(Precision::Double)?;
-    let (shape, is_complex) = (
-        vec![design.layout.m(), design.layout.n()],
-        operator.field() == Field::Complex,
-    );
-    if design.basis.is_some() {
-        let bytes = 8.0 * (shape[0] * operator.field().width()) as f64 * shape[1] as f64;
-        sensing::require_memory(
-            2.0 * bytes,
-            || "the matrix with its copy by rows".into(),
-            "",
-        )?;
-    }
-    let array = Array::from_row_major_f64(shape.clone(), operator.to_columns()?, is_complex);
-    let array = Array {
-        order: Order::ColumnMajor,
-        ..array
+    let (m, n, field) = (design.layout.m(), design.layout.n(), operator.field());
+    let by_columns = || {
+        Result::<_>::Ok(Values::from_numbers(
+            field,
+            (m, n).f(),
+            operator.to_columns()?,
+        ))
     };
     let Some(basis) = design.basis else {
-        return Ok(array);
+        return by_columns();
     };
+    let bytes = 16.0 * (m * field.width()) as f64 * n as f64;
+    sensing::require_memory(bytes, || "the matrix with its copy by rows".into(), "")?;
     // A row weighs coefficients, so as a signal it weighs the signal's entries.
-    let (plan, (mut rows, _)) = (
-        basis.plan(shape[1], operator.field())?,
-        array.into_row_major_f64(),
-    );
-    rows.par_chunks_mut(shape[1] * operator.field().width())
+    let (plan, mut rows) = (basis.plan(n, field)?, by_columns()?.numbers().into_owned());
+    rows.par_chunks_mut(n * field.width())
         .for_each(|row| plan.synthesise(row));
-    Ok(Array::from_row_major_f64(shape, rows, is_complex))
+    Ok(Values::from_numbers(field, (m, n), rows))
 }
 
 /// Writes a design's matrix to an array file, or a pooling design's plan if the file is a CSV.
@@ -47,7 +38,7 @@ pub fn write_export(path: &Path, design: &Design) -> Result<()> {
         .extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
     if is_csv && design.ensemble == Ensemble::Pooling {
-        return crate::pooling::write_plan(path, design);
+        return write_plan(path, design);
     }
-    Ok(scgamp_files::write_array(path, &export(design)?)?)
+    Ok(scgamp_files::write_array(path, &array_of(export(design)?))?)
 }

@@ -3,14 +3,16 @@
 mod export;
 pub mod file;
 mod make;
-mod map;
+mod measure;
 mod optimize;
 mod options;
+pub mod pooling;
 mod source;
 
 pub use export::{export, write_export};
 pub use make::{design, in_basis};
-pub use map::DesignMap;
+pub use measure::measure;
+pub(crate) use measure::observe;
 pub use optimize::{Optimizer, Optimum};
 pub use options::DesignOptions;
 pub use source::DesignSource;

@@ -3,13 +3,13 @@
 use std::f64::consts::TAU;
 use std::ops::ControlFlow;
 
-use amp::{Options, Solution};
+use amp::Recovery;
 use glm_core::{Estimator, parse_channel, parse_prior};
 use scgamp_plot::{Axis, Figure, Heatmap, Panel};
 use sensing::Ensemble;
 use serde::Serialize;
 
-use crate::{Progress, Result, design, measure, solve_observed};
+use crate::{Progress, Result, design, measure};
 
 const SIDE: usize = 360;
 const DELTA: f64 = 0.3;
@@ -56,27 +56,20 @@ fn spiral() -> Vec<f64> {
 }
 
 /// Measures and recovers `x`, and returns each iteration's estimated MSE by block as well.
-fn recover(spec: &'static str, x: &[f64], seed: u64) -> Result<(Outcome, Solution, Vec<f64>)> {
+fn recover(spec: &'static str, x: &[f64], seed: u64) -> Result<(Outcome, Vec<f64>, Vec<f64>)> {
     let design = design(&spec.parse()?, Ensemble::default(), x.len(), DELTA, seed)?;
     let channel = parse_channel("phase-retrieval")?;
-    let y = measure(&design, &*channel, x, seed)?;
+    let y = measure(&design, &*channel, ndarray::aview1(x), seed)?;
     let estimator = Estimator::bayes(parse_prior("bernoulli:p=0.333")?, channel);
     let mut wave = Vec::new();
-    let solution = solve_observed(
-        &design,
-        &estimator,
-        &y,
-        &Options::default(),
-        &mut |solver| {
-            wave.extend(solver.block_mse());
-            ControlFlow::Continue(())
-        },
-    )?;
-    let errors = solution
-        .estimate
-        .iter()
-        .zip(x)
-        .map(|(estimate, x)| estimate - x);
+    let recovery = Recovery::with_design(&design).estimator(&estimator);
+    let solutions = recovery.solve_all(y, &mut |run| {
+        wave.extend(run.block_mse());
+        ControlFlow::Continue(())
+    });
+    let solution = solutions?.runs.remove(0);
+    let estimate = solution.estimate.real()?.to_vec();
+    let errors = estimate.iter().zip(x).map(|(estimate, x)| estimate - x);
     let outcome = Outcome {
         design: spec,
         wrong_pixels: errors.clone().filter(|error| error.abs() >= 0.5).count(),
@@ -84,7 +77,7 @@ fn recover(spec: &'static str, x: &[f64], seed: u64) -> Result<(Outcome, Solutio
         estimated_mse: solution.estimated_mse,
         iterations: solution.iterations,
     };
-    Ok((outcome, solution, wave))
+    Ok((outcome, estimate, wave))
 }
 
 /// Makes a picture, measures it through an iid and a coupled design at the same δ, and recovers both.
@@ -92,10 +85,10 @@ pub fn demo(seed: u64, progress: &dyn Progress) -> Result<Demo> {
     let x = spiral();
     progress.begin("designs", 2);
     let run = |spec| recover(spec, &x, seed).inspect(|_| progress.advance());
-    let ((iid, iid_solution, _), (coupled, coupled_solution, wave)) = (run("iid")?, run(COUPLED)?);
+    let ((iid, iid_estimate, _), (coupled, coupled_estimate, wave)) = (run("iid")?, run(COUPLED)?);
 
-    let result = |name: &str, outcome: &Outcome, solution: Solution| {
-        Panel::picture(SIDE, SIDE, solution.estimate)
+    let result = |name: &str, outcome: &Outcome, estimate: Vec<f64>| {
+        Panel::picture(SIDE, SIDE, estimate)
             .title(format!("{name}: {} wrong pixels", outcome.wrong_pixels))
     };
     let (steps, blocks) = (
@@ -108,8 +101,8 @@ pub fn demo(seed: u64, progress: &dyn Progress) -> Result<Demo> {
     let wave = Heatmap::new(blocks, steps, by_block, Axis::linear("estimated MSE"));
     let panels = [
         Panel::picture(SIDE, SIDE, x.clone()).title("The signal"),
-        result("iid", &iid, iid_solution),
-        result("Coupled", &coupled, coupled_solution),
+        result("iid", &iid, iid_estimate),
+        result("Coupled", &coupled, coupled_estimate),
         Panel::heatmap("iteration", "column block", wave)
             .title("The decoding wave of the coupled design")
             .span(3),

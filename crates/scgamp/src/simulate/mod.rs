@@ -1,6 +1,7 @@
 //! Trials at several values of δ, in one run or in pieces.
 
 mod checkpoint;
+mod experiment;
 mod jobs;
 mod merge;
 mod part;
@@ -11,6 +12,7 @@ mod shard;
 mod simulation;
 mod sweep;
 
+pub use experiment::{Experiment, Instance, Trial};
 pub(crate) use jobs::run_jobs;
 pub use merge::merge;
 pub use part::Part;

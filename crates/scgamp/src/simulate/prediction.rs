@@ -10,8 +10,8 @@ use sensing::Ensemble;
 
 use super::Simulation;
 use crate::progress::poll;
-use crate::solve::recover;
-use crate::{Error, Experiment, Instance, Predictor, Progress, Result, estimator_for, theory_for};
+use crate::{Error, Experiment, Predictor, Progress, Result, estimator_for, theory_for};
+use glm_core::Values;
 
 impl Experiment {
     /// Fills in each point's prediction, or says why there is none.
@@ -72,23 +72,23 @@ impl Experiment {
     /// The true error of each column block in trial `index`, with a row for the start and for each
     /// iteration.
     pub fn block_trace(&self, delta: f64, index: usize) -> Result<Array2<f64>> {
-        let Instance {
-            operator,
-            x,
-            y,
-            options,
-            ..
-        } = self.draw(delta, index)?;
-        let (field, blocks) = (self.prior.field(), operator.layout().columns());
-        let (x, mut trace) = (operator.to_block_order(&x, field), Vec::new());
-        recover(&*operator, &self.estimator, &y, &options, &mut |solver| {
-            let estimate = solver.estimate();
-            let estimate = operator.to_block_order(&estimate, field);
-            let spans = (0..blocks.count()).map(|block| field.span(blocks.range(block)));
-            trace.extend(spans.map(|span| self.mse(&estimate[span.clone()], &x[span])));
+        let instance = self.draw(delta, index)?;
+        let (operator, field, mut trace) =
+            (instance.map.operator(), self.prior.field(), Vec::new());
+        let in_blocks = |values: &Values<'_>| {
+            let (numbers, blocks) = (values.numbers(), operator.layout().columns());
+            let numbers = operator.to_block_order(&numbers, field);
+            let block =
+                |index| Values::vector(field, numbers[field.span(blocks.range(index))].to_vec());
+            (0..blocks.count()).map(block).collect::<Vec<_>>()
+        };
+        let x = in_blocks(&instance.x);
+        self.recover(&instance, &mut |run| {
+            let blocks = in_blocks(&run.estimate()).into_iter().zip(&x);
+            trace.extend(blocks.map(|(estimate, x)| self.mse(estimate, x)));
             ControlFlow::Continue(())
         })?;
-        let shape = (trace.len() / blocks.count(), blocks.count());
+        let shape = (trace.len() / x.len(), x.len());
         Ok(Array2::from_shape_vec(shape, trace).expect("every iteration has the same blocks"))
     }
 }

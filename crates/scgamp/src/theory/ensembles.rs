@@ -5,17 +5,17 @@
 
 use std::sync::Arc;
 
-use glm_core::{Channel, Estimator, Field, Prior, channel_in};
+use glm_core::channels::Linear;
+use glm_core::{Channel, ChannelFamily, Estimator, Field, Prior, channel_in};
 use sc_design::{Blocks, Coupling, Layout};
 use se::Theory;
 use sensing::Ensemble;
 
-use crate::pooling::standard_channel;
 use crate::{DesignSource, Result};
 
-fn pooled(channel: &dyn Channel, layout: Option<&Layout>) -> Result<Arc<dyn Channel>> {
+fn pooled(family: &ChannelFamily, layout: Option<&Layout>) -> Result<ChannelFamily> {
     let large = Coupling::iid().layout(Blocks::MAX_TOTAL, Blocks::MAX_TOTAL)?;
-    standard_channel(channel, layout.unwrap_or(&large))
+    Ok(amp::standard_channel(family, layout.unwrap_or(&large))?)
 }
 
 /// The theory of a model on an ensemble, and for pools on a `layout`.
@@ -27,7 +27,8 @@ pub fn theory_for(
 ) -> Result<Theory> {
     let mut channel = channel_in(Arc::clone(channel), prior.field())?;
     if ensemble.in_field(prior.field())? == Ensemble::Pooling {
-        channel = pooled(&*channel, layout)?;
+        let noise = pooled(&channel.into(), layout)?.noise();
+        channel = Arc::new(Linear::new(noise.unwrap_or_default())?);
     }
     Ok(Theory::new(Arc::clone(prior), channel)?)
 }
@@ -38,11 +39,13 @@ pub fn estimator_for(
     ensemble: Ensemble,
     layout: Option<&Layout>,
 ) -> Result<Estimator> {
-    Ok(match estimator.output.channel() {
-        Some(channel) if ensemble == Ensemble::Pooling => {
-            Estimator::with_denoiser(estimator.input, pooled(channel, layout)?)
-        }
-        _ => estimator,
+    if ensemble != Ensemble::Pooling {
+        return Ok(estimator);
+    }
+    let output = Arc::clone(pooled(&ChannelFamily::known(estimator.output), layout)?.function());
+    Ok(Estimator {
+        output,
+        ..estimator
     })
 }
 

@@ -143,6 +143,9 @@ impl<'a, E: Copy + Sync> Lines<'a, E> {
     /// For each pass: [`dots`](Self::dots) into its tile, its update, and then
     /// [`combine`](Self::combine). All of them together read the matrix from memory once.
     pub fn pass<T: Real + From<E>>(self, passes: Vec<Pass<'_>>) -> Result<()> {
+        if passes.is_empty() {
+            return Ok(());
+        }
         let width = self.kind.width();
         let vectors: Vec<_> = (passes
             .iter()

@@ -56,17 +56,26 @@ impl Products for Stacked<'_> {
 impl Matrix<'_> {
     /// The matrix as it acts on signals of the other field. A real one becomes complex. A complex
     /// one becomes real, with two rows for each of its own: the real part and the imaginary part.
-    pub fn for_other_field(&self) -> Result<Matrix<'_>> {
+    pub fn for_other_field(&self) -> Matrix<'_> {
         let [m, n] = self.shape;
         match self.field {
-            Field::Real => Matrix::free([m, n], Field::Complex, self.precision, OnParts(self)),
-            Field::Complex => Matrix::free([2 * m, n], Field::Real, self.precision, Stacked(self)),
+            Field::Real => {
+                Matrix::from_products([m, n], Field::Complex, self.precision, OnParts(self))
+            }
+            Field::Complex => {
+                Matrix::from_products([2 * m, n], Field::Real, self.precision, Stacked(self))
+            }
         }
     }
 
     /// The matrix as it acts on a signal's coefficients in `basis`.
     pub fn in_basis(&self, basis: Basis) -> Result<Matrix<'_>> {
         let products = InBasis::new(self, basis, self.shape[1], self.field)?;
-        Matrix::free(self.shape, self.field, self.precision, products)
+        Ok(Matrix::from_products(
+            self.shape,
+            self.field,
+            self.precision,
+            products,
+        ))
     }
 }

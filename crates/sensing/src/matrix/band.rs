@@ -166,9 +166,9 @@ impl Band {
                 Precision::Double => Entries::F64(numbers.into()),
             };
             let shape = [layout.band(block).len(), layout.columns().size(block)];
-            Matrix::dense(shape, field, Storage::Columns, entries).ok()
+            Matrix::dense(shape, field, Storage::Columns, entries)
         });
-        let blocks = blocks.collect::<Option<_>>()?;
+        let blocks = blocks.collect();
         let gains = Gains {
             rows: energies,
             columns,

@@ -4,11 +4,12 @@ use glm_core::Field;
 use glm_core::simd::{dispatch, dot};
 use rayon::prelude::*;
 
-use super::{Entries, Storage};
+use super::entries::{Entries, Storage};
 use crate::lines::{AHEAD, Kind, Lines, prefetch};
 use crate::{Pass, Result};
 
 /// Every entry of a matrix, in lines of `length` numbers.
+#[derive(Clone)]
 pub(super) struct Stored<'a> {
     pub entries: Entries<'a>,
     pub length: usize,
@@ -62,25 +63,24 @@ impl Stored<'_> {
     }
 
     pub fn rounded_pass(&self, passes: Vec<Pass<'_>>) -> Result<()> {
+        let Entries::F32(entries) = &self.entries else {
+            return self.pass(passes);
+        };
         // These bounds keep the products, and the weights that come of them, far inside f32's range.
-        let is_moderate = |pass: &Pass<'_>| (1e-18..1e24).contains(&dot(pass.vector, pass.vector));
-        match &self.entries {
-            Entries::F32(entries) if passes.iter().all(is_moderate) => {
-                let first = entries[..self.length]
-                    .iter()
-                    .map(|&entry| f64::from(entry).powi(2));
-                if !(1e-12..1e12).contains(&first.sum::<f64>()) {
-                    return self.pass(passes);
-                }
-                Lines {
-                    entries,
-                    length: self.length,
-                    kind: self.kind(),
-                }
-                .pass::<f32>(passes)
-            }
-            _ => self.pass(passes),
-        }
+        let first = entries[..self.length]
+            .iter()
+            .map(|&entry| f64::from(entry).powi(2));
+        let has_range = (1e-12..1e12).contains(&first.sum::<f64>());
+        let (single, double): (Vec<_>, Vec<_>) = (passes.into_iter())
+            .partition(|pass| has_range && (1e-18..1e24).contains(&dot(pass.vector, pass.vector)));
+        let (length, kind) = (self.length, self.kind());
+        let lines = Lines {
+            entries,
+            length,
+            kind,
+        };
+        lines.pass::<f32>(single)?;
+        lines.pass::<f64>(double)
     }
 
     /// Shows `see` the entries in these rows and columns that are not 0.

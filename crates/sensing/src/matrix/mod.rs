@@ -3,105 +3,54 @@
 mod adapters;
 mod band;
 mod dense;
+mod entries;
+mod gram;
 mod norms;
+mod products;
+mod scaled;
 mod sparse;
 mod spectrum;
 mod survey;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use glm_core::Field;
+use glm_core::{Field, Values};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use ndarray_linalg::LinearOperator;
 use rayon::prelude::*;
 use sc_design::Blocks;
 
 use self::dense::Stored;
+use self::entries::Entries;
+pub use self::entries::{Entry, Storage};
+pub use self::gram::diagonalise;
+use self::products::Operators;
+pub use self::products::Products;
+pub use self::scaled::Scaled;
 use self::sparse::Sparse;
-pub use self::spectrum::{Scaled, Spectrum};
+pub use self::spectrum::Spectrum;
 pub use self::survey::Survey;
-use crate::{Error, Pass, Precision, Result};
+use crate::error::require;
+use crate::{Pass, Precision, Result};
 
-/// The numbers of a matrix, borrowed or owned. A complex entry is its real part and then its
-/// imaginary part.
-#[derive(Clone, Debug)]
-pub enum Entries<'a> {
-    /// Single precision. The products are still taken in double precision.
-    F32(Cow<'a, [f32]>),
-    /// Double precision.
-    F64(Cow<'a, [f64]>),
-}
-
-impl<'a> From<&'a [f32]> for Entries<'a> {
-    fn from(numbers: &'a [f32]) -> Self {
-        Self::F32(numbers.into())
-    }
-}
-
-impl<'a> From<&'a [f64]> for Entries<'a> {
-    fn from(numbers: &'a [f64]) -> Self {
-        Self::F64(numbers.into())
-    }
-}
-
-impl Entries<'_> {
-    fn count(&self) -> usize {
-        match self {
-            Self::F32(numbers) => numbers.len(),
-            Self::F64(numbers) => numbers.len(),
-        }
-    }
-
-    fn precision(&self) -> Precision {
-        match self {
-            Self::F32(_) => Precision::Single,
-            Self::F64(_) => Precision::Double,
-        }
-    }
-}
-
-/// Which entries of a matrix lie next to each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Storage {
-    /// Those of a row, as in C, NumPy and compressed sparse rows.
-    Rows,
-    /// Those of a column, as in Fortran, MATLAB and compressed sparse columns.
-    Columns,
-}
-
-impl Storage {
-    /// Turns (row, column) into (line, place in the line), and back.
-    fn orient<V>(self, [first, second]: [V; 2]) -> [V; 2] {
-        match self {
-            Self::Rows => [first, second],
-            Self::Columns => [second, first],
-        }
-    }
-}
-
-/// A linear map given by its products. They may be called from any thread.
-pub trait Products: Send + Sync {
-    /// Sets z = Ax.
-    fn forward(&self, x: &[f64], z: &mut [f64]) -> Result<()>;
-
-    /// Sets r = Aᴴs.
-    fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()>;
-}
-
+#[derive(Clone)]
 enum Store<'a> {
     Dense(Stored<'a>),
-    Sparse(Sparse<'a>),
-    Free(Box<dyn Products + 'a>),
+    Sparse(Arc<Sparse<'a>>),
+    Free(Arc<dyn Products + 'a>),
 }
 
 /// An m × n matrix of any scale and structure. A [`Survey`] makes it an operator.
+///
+/// A dense one comes from an `ndarray` array or view. A view whose entries are contiguous, by rows
+/// or by columns, is used where it lies.
+#[derive(Clone)]
 pub struct Matrix<'a> {
     shape: [usize; 2],
     field: Field,
     precision: Precision,
     store: Store<'a>,
-}
-
-fn require(holds: bool, cause: impl FnOnce() -> String) -> Result<()> {
-    holds.then_some(()).ok_or_else(|| Error::Invalid(cause()))
 }
 
 fn require_shape([m, n]: [usize; 2]) -> Result<()> {
@@ -114,83 +63,94 @@ fn require_shape([m, n]: [usize; 2]) -> Result<()> {
     crate::require_memory(160.0 * (m + n) as f64, vectors, "").map(drop)
 }
 
+impl<'a, E: Entry> From<ArrayView2<'a, E>> for Matrix<'a> {
+    fn from(array: ArrayView2<'a, E>) -> Self {
+        let (storage, values) = match (array.to_slice(), array.reversed_axes().to_slice()) {
+            (Some(rows), _) => (Storage::Rows, Cow::from(rows)),
+            (_, Some(columns)) => (Storage::Columns, columns.into()),
+            _ => (Storage::Rows, array.iter().copied().collect()),
+        };
+        Self::dense(array.dim().into(), E::FIELD, storage, E::entries(values))
+    }
+}
+
+impl<'a, E: Entry> From<&'a Array2<E>> for Matrix<'a> {
+    fn from(array: &'a Array2<E>) -> Self {
+        array.view().into()
+    }
+}
+
 impl<'a> Matrix<'a> {
-    /// A dense matrix, which is used where it lies.
-    pub fn dense(
-        shape: [usize; 2],
-        field: Field,
-        storage: Storage,
-        entries: impl Into<Entries<'a>>,
-    ) -> Result<Self> {
-        require_shape(shape)?;
-        let (entries, [m, n]) = (entries.into(), shape);
-        require(entries.count() == m * n * field.width(), || {
-            format!(
-                "{} numbers do not fill a {field} {m} × {n} matrix",
-                entries.count()
-            )
-        })?;
-        let (precision, length) = (
-            entries.precision(),
-            storage.orient(shape)[1] * field.width(),
-        );
-        let store = Store::Dense(Stored {
-            entries,
-            length,
-            field,
-            storage,
-        });
-        Ok(Self {
+    fn dense(shape: [usize; 2], field: Field, storage: Storage, entries: Entries<'a>) -> Self {
+        Self {
             shape,
             field,
-            precision,
-            store,
-        })
+            precision: entries.precision(),
+            store: Store::Dense(Stored {
+                entries,
+                length: storage.orient(shape)[1] * field.width(),
+                field,
+                storage,
+            }),
+        }
     }
 
     /// A compressed sparse matrix: line k holds the entries `starts[k]..starts[k + 1]`, and
     /// `indices` gives the place of each in its line. One transposed copy is made.
-    pub fn sparse(
+    pub fn sparse<E: Entry>(
         shape: [usize; 2],
-        field: Field,
         storage: Storage,
-        starts: impl Into<Cow<'a, [usize]>>,
-        indices: impl Into<Cow<'a, [u32]>>,
-        entries: impl Into<Entries<'a>>,
+        starts: ArrayView1<'a, usize>,
+        indices: ArrayView1<'a, u32>,
+        entries: ArrayView1<'a, E>,
     ) -> Result<Self> {
+        fn contiguous<T: Clone>(values: ArrayView1<'_, T>) -> Cow<'_, [T]> {
+            (values.to_slice()).map_or_else(|| values.to_vec().into(), Cow::from)
+        }
         require_shape(shape)?;
-        let entries = entries.into();
-        let precision = entries.precision();
-        let sparse = Sparse::new(
-            shape,
-            field,
-            storage,
-            starts.into(),
-            indices.into(),
-            entries,
-        )?;
+        let (starts, indices) = (contiguous(starts), contiguous(indices));
+        let (entries, field) = (E::entries(contiguous(entries)), E::FIELD);
         Ok(Self {
             shape,
             field,
-            precision,
-            store: Store::Sparse(sparse),
+            precision: entries.precision(),
+            store: Store::Sparse(
+                Sparse::new(shape, field, storage, starts, indices, entries)?.into(),
+            ),
         })
     }
 
-    /// A matrix known only by its products, which are good to `precision`.
-    pub fn free(
+    /// A matrix known only by its products with `f64` or `Complex64` vectors: Ax and Aᴴs.
+    pub fn free<T>(
+        shape: [usize; 2],
+        forward: impl LinearOperator<Elem = T> + Send + Sync + 'a,
+        adjoint: impl LinearOperator<Elem = T> + Send + Sync + 'a,
+    ) -> Self
+    where
+        T: Entry + ndarray_linalg::Scalar,
+        for<'v> Values<'v>: From<Array1<T>>,
+    {
+        Self::from_products(
+            shape,
+            T::FIELD,
+            Precision::Double,
+            Operators(forward, adjoint),
+        )
+    }
+
+    /// The same from kernels, which are good to `precision`.
+    pub fn from_products(
         shape: [usize; 2],
         field: Field,
         precision: Precision,
         products: impl Products + 'a,
-    ) -> Result<Self> {
-        require_shape(shape)?;
-        Ok(Self {
+    ) -> Self {
+        Self {
             shape,
             field,
             precision,
-            store: Store::Free(Box::new(products)),
-        })
+            store: Store::Free(Arc::new(products)),
+        }
     }
 
     /// m and n.

@@ -3,8 +3,9 @@ use std::borrow::Cow;
 use glm_core::Field;
 use rayon::prelude::*;
 
-use super::{Entries, Storage, require};
+use super::entries::{Entries, Storage};
 use crate::Result;
+use crate::error::require;
 
 struct Compressed<'a> {
     starts: Cow<'a, [usize]>,

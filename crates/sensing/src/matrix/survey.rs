@@ -22,6 +22,7 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Examines the matrix, and refuses one that is zero or not finite.
     pub fn new(matrix: &'a Matrix<'a>) -> Result<Self> {
+        super::require_shape(matrix.shape)?;
         let energies = Energies::of(matrix)?;
         require_adjoint(matrix, sum(&energies.0[1]))?;
         let (mut gains, band) = (energies.gains(None), Band::find(matrix)?);
@@ -147,9 +148,15 @@ impl Operator for Survey<'_> {
         Some(self.band.as_ref().map_or(&self.gains, |band| &band.gains))
     }
 
-    fn by_rows(&self) -> Option<&Matrix<'_>> {
-        Some(self.matrix)
-            .filter(|matrix| self.band.is_none() && matrix.storage() == Some(Storage::Rows))
+    fn is_read_by_rows(&self) -> bool {
+        // A mean needs all of p before any of s.
+        self.band.is_none()
+            && self.gains.common.is_none()
+            && self.matrix.storage() == Some(Storage::Rows)
+    }
+
+    fn update_rows(&self, passes: Vec<Pass<'_>>) -> Result<()> {
+        self.matrix.rounded_pass(Storage::Rows, passes)
     }
 
     fn forward_block(&self, block: usize, x: &[f64], z: &mut [f64]) -> Result<()> {

@@ -165,7 +165,8 @@ fn each_block_has_the_variance_of_the_base_matrix() {
     for ensemble in Ensemble::ALL {
         let design = design("band:omega=3,lambda=4,taper=0.3", 601, 803, ensemble);
         let (layout, drawn) = (&design.layout, design.operator(Precision::Double).unwrap());
-        let centred = drawn.pools().map(|pools| pools.centred());
+        let pools = (ensemble == Ensemble::Pooling).then(|| Pools::draw(&design));
+        let centred = pools.as_ref().map(Pools::centred);
         let operator = centred.as_ref().map_or(&*drawn, |centred| centred);
         let (matrix, field) = (operator.to_columns().unwrap(), ensemble.field());
         for (row, column) in (0..6).flat_map(|row| (0..4).map(move |column| (row, column))) {

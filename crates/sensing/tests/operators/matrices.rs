@@ -2,11 +2,13 @@
 
 use glm_core::Field;
 use glm_core::simd::{dot, sum};
+use ndarray::{ArrayView2, ShapeBuilder, aview1};
+use num_complex::{Complex, Complex64};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sensing::{
-    Basis, BasisKind, Ensemble, Matrix, Operator, Pass, Precision, Products, Spectrum, Storage,
-    Survey, Tile,
+    Basis, BasisKind, Ensemble, Entry, Matrix, Operator, Pass, Precision, Products, Spectrum,
+    Storage, Survey, Tile,
 };
 
 use crate::{assert_close, design, uniform};
@@ -23,6 +25,27 @@ fn naive(rows: &[f64], x: &[f64], field: Field) -> Vec<f64> {
         }
     };
     rows.chunks(x.len()).flat_map(product).collect()
+}
+
+/// The matrix whose numbers lie in `storage`.
+fn dense<'a, T: Entry>(
+    [m, n]: [usize; 2],
+    field: Field,
+    storage: Storage,
+    numbers: &'a [T],
+) -> Matrix<'a>
+where
+    Complex<T>: Entry,
+{
+    let shape = (m, n).set_f(storage == Storage::Columns);
+    match field {
+        Field::Real => ArrayView2::from_shape(shape, numbers).unwrap().into(),
+        Field::Complex => {
+            ArrayView2::<Complex<T>>::from_shape(shape, bytemuck::cast_slice(numbers))
+                .unwrap()
+                .into()
+        }
+    }
 }
 
 fn transposed(rows: &[f64], [m, n]: [usize; 2], field: Field) -> Vec<f64> {
@@ -51,12 +74,16 @@ proptest! {
         let starts: Vec<usize> = (0..=n).map(|column| column * m).collect();
         let indices: Vec<u32> = (0..m * n).map(|index| (index % m) as u32).collect();
         let (x, s) = (uniform(n * width, !seed), uniform(m * width, seed / 2));
+        let (starts, indices) = (aview1(&starts), aview1(&indices));
+        let sparse = match field {
+            Field::Real => Matrix::sparse(shape, Storage::Columns, starts, indices, aview1(&columns)),
+            Field::Complex => Matrix::sparse::<Complex64>(shape, Storage::Columns, starts, indices, aview1(bytemuck::cast_slice(&columns))),
+        };
         for matrix in [
-            Matrix::dense(shape, field, Storage::Rows, &singles[..]),
-            Matrix::dense(shape, field, Storage::Columns, &columns[..]),
-            Matrix::sparse(shape, field, Storage::Columns, &starts[..], &indices[..], &columns[..]),
+            dense(shape, field, Storage::Rows, &singles[..]),
+            dense(shape, field, Storage::Columns, &columns[..]),
+            sparse.unwrap(),
         ] {
-            let matrix = matrix.unwrap();
             for (along, vector, [first, second]) in [(Storage::Rows, &x, [&rows, &adjoint]), (Storage::Columns, &s, [&adjoint, &rows])] {
                 let between = naive(first, vector, field);
                 let mut product = vec![1.0; between.len()];
@@ -161,7 +188,7 @@ fn the_survey_tells_a_mean_from_correlation() {
             false,
         ),
     ] {
-        let matrix = Matrix::dense(shape, Field::Real, Storage::Rows, &entries[..]).unwrap();
+        let matrix = dense(shape, Field::Real, Storage::Rows, &entries[..]);
         let survey = Survey::new(&matrix).unwrap();
         assert_eq!(
             (survey.spectrum(), survey.gains().unwrap().common.is_some()),
@@ -179,8 +206,7 @@ fn an_exported_design_shows_its_blocks() {
             .unwrap()
             .to_columns()
             .unwrap();
-        let matrix =
-            Matrix::dense([500, 800], ensemble.field(), Storage::Columns, &columns[..]).unwrap();
+        let matrix = dense([500, 800], ensemble.field(), Storage::Columns, &columns[..]);
         let survey = Survey::new(&matrix).unwrap();
         let (found, drawn) = (survey.layout(), &design.layout);
         assert_eq!(

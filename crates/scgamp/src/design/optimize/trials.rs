@@ -158,7 +158,8 @@ impl<'a> Bench<'a> {
                 return Ok(None);
             }
             let mut instance = experiment.draw(design.layout.delta(), index)?;
-            instance.y.iter_mut().for_each(|y| *y = single(*y));
+            let rounded = instance.y.numbers().iter().copied().map(single).collect();
+            instance.y = glm_core::Values::vector(instance.y.field(), rounded);
             let progress = Until(self.progress, || is_needless(index));
             match experiment.solve(instance, &progress) {
                 Ok(trial) => {

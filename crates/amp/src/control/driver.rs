@@ -1,0 +1,215 @@
+//! The one loop, which every method runs in.
+
+use glm_core::Values;
+use ndarray::Array1;
+use rayon::prelude::*;
+use sensing::Operator;
+
+use super::diagnosis::diagnose;
+use super::learner::Learner;
+use super::outcome::Outcome;
+use super::pace::Pace;
+use crate::method::{Belief, Method, Reading, Stepping};
+use crate::model::Model;
+use crate::problem::Problem;
+use crate::{Error, Observer, Options, Result, Snapshot, Status};
+
+/// Each stall multiplies the step by this, until it would fall below `LEAST_STEP`. A blow-up
+/// counts as two.
+const DAMPING: f64 = 0.7;
+const LEAST_STEP: f64 = 0.2;
+/// An estimate with this many times the prior's power has blown up.
+const BLOW_UP: f64 = 1e12;
+/// More repairs than this are going round in a circle.
+const MAX_REPAIRS: usize = 20;
+/// Runs that share each reading of the matrix. More would gain little, and cost memory.
+const BATCH: usize = 16;
+/// The rows and columns of all the runs of a batch.
+const BATCH_ENTRIES: usize = 1 << 22;
+
+/// One method's work on one y.
+struct Run<'a, M> {
+    problem: Problem<'a>,
+    method: M,
+    learner: Learner,
+    iterations: usize,
+    /// The share of each new message that is taken.
+    step: f64,
+    pace: Pace,
+    repairs: usize,
+    /// After a blow-up: the belief that has fitted y best since, with its misfit.
+    fallback: Option<(f64, Belief)>,
+    ending: Option<Status>,
+}
+
+/// Runs the method that `start` makes on each y, to its end and its diagnosis.
+pub(crate) fn drive<M: Method>(
+    (operator, model, options): (&dyn Operator, &Model, &Options),
+    ys: &[&[f64]],
+    start: impl Fn(&Problem<'_>) -> Result<M> + Sync,
+    observer: &mut Observer<'_>,
+) -> Result<Vec<Outcome>> {
+    let (layout, mut outcomes) = (operator.layout(), Vec::new());
+    for ys in ys.chunks((BATCH_ENTRIES / (layout.m() + layout.n())).clamp(1, BATCH)) {
+        let runs = ys
+            .par_iter()
+            .map(|y| Run::new(Problem::new(operator, model, y, options)?, &start));
+        let runs: Vec<_> = runs.collect();
+        let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
+        loop {
+            let shown = runs.iter().find(|run| run.ending.is_none());
+            if observer(shown.unwrap_or(&runs[0])).is_break() {
+                return Err(Error::Interrupted);
+            }
+            if shown.is_none() {
+                break;
+            }
+            step_together(runs.iter_mut().filter(|run| run.ending.is_none()).collect())?;
+        }
+        outcomes.extend(
+            runs.into_par_iter()
+                .map(Run::finish)
+                .collect::<Result<Vec<_>>>()?,
+        );
+    }
+    Ok(outcomes)
+}
+
+fn step_together<M: Method>(mut runs: Vec<&mut Run<'_, M>>) -> Result<()> {
+    let steppings = runs.iter_mut().map(|run| Stepping {
+        method: &mut run.method,
+        problem: &run.problem,
+        step: run.step,
+    });
+    let readings = M::step(steppings.collect())?;
+    (runs.into_par_iter().zip(readings)).try_for_each(|(run, reading)| {
+        run.react(reading)?;
+        run.iterations += 1;
+        if run.iterations >= run.problem.options.iteration_limit(run.problem.layout) {
+            run.ending.get_or_insert(Status::IterationLimit);
+        }
+        Ok(())
+    })
+}
+
+impl<'a, M: Method> Run<'a, M> {
+    fn new(mut problem: Problem<'a>, start: impl Fn(&Problem<'_>) -> Result<M>) -> Result<Self> {
+        Ok(Self {
+            learner: Learner::start(&mut problem)?,
+            method: start(&problem)?,
+            problem,
+            iterations: 0,
+            step: M::FIRST_STEP,
+            pace: Pace::default(),
+            repairs: 0,
+            fallback: None,
+            ending: None,
+        })
+    }
+
+    /// Learns from a step, and then damps, repairs or ends the run as it needs.
+    fn react(&mut self, reading: Reading) -> Result<()> {
+        if self.has_blown_up(reading) {
+            return self.restart();
+        }
+        if let Some(best) = (self.fallback.as_mut()).filter(|best| reading.misfit < best.0) {
+            *best = (reading.misfit, self.method.belief(&self.problem));
+        }
+        let (options, blocks) = (self.problem.options, self.problem.layout.columns().count());
+        let is_still = reading.drift < self.step * options.tolerance.sqrt();
+        let is_stalled = !options.plain && self.pace.is_stalled(reading, blocks);
+        if (self.learner).stops_waiting(&self.problem, reading, is_still || is_stalled) {
+            return Ok(());
+        }
+        let swept = if is_still { 1.0 } else { reading.swept };
+        let has_learned = (self.learner).learn(&mut self.problem, &mut self.method, swept)?;
+        let is_settled = is_still && !has_learned;
+        if !(is_settled || is_stalled) || self.repair()? {
+            return Ok(());
+        }
+        if is_stalled && self.step * DAMPING >= LEAST_STEP {
+            self.step *= DAMPING;
+        } else if is_settled || options.tolerance > 0.0 && reading.drift < self.step {
+            // What still moves under full damping is jitter within the estimate's own error.
+            self.ending = Some(Status::Converged);
+        }
+        Ok(())
+    }
+
+    fn has_blown_up(&self, reading: Reading) -> bool {
+        // Only a prior says how large the signal is.
+        let is_too_large =
+            self.problem.model.prior().is_some() && reading.energy > BLOW_UP * self.problem.power();
+        is_too_large || !(reading.energy + reading.mse).is_finite() || reading.drift.is_nan()
+    }
+
+    /// Starts again with a shorter step, or gives up.
+    fn restart(&mut self) -> Result<()> {
+        if self.problem.options.plain || self.step < LEAST_STEP {
+            self.ending = Some(Status::Diverged);
+        }
+        (self.step, self.pace) = (self.step * DAMPING * DAMPING, Pace::default());
+        self.learner.unlearn(&mut self.problem);
+        self.method.restart(&self.problem)?;
+        (self.fallback).get_or_insert_with(|| (f64::INFINITY, self.method.belief(&self.problem)));
+        Ok(())
+    }
+
+    fn repair(&mut self) -> Result<bool> {
+        let may_repair = !self.problem.options.plain && self.repairs < MAX_REPAIRS;
+        let has_repaired = may_repair && self.method.repair(&self.problem)?;
+        if has_repaired {
+            (self.repairs, self.step, self.pace) =
+                (self.repairs + 1, M::FIRST_STEP, Pace::default());
+        }
+        Ok(has_repaired)
+    }
+
+    fn finish(self) -> Result<Outcome> {
+        let ending = self.ending.unwrap_or(Status::IterationLimit);
+        let mut belief = match self.fallback {
+            Some((_, best)) if ending == Status::Diverged => best,
+            _ => self.method.belief(&self.problem),
+        };
+        let is_at_rest = ending == Status::Converged;
+        let check = is_at_rest
+            .then(|| self.method.check(&self.problem))
+            .transpose()?;
+        belief.mse += check.as_ref().map_or(0.0, |check| check.added_mse);
+        Ok(Outcome {
+            verdict: diagnose(
+                &self.problem,
+                self.method.rows(),
+                &belief,
+                check.ok_or(ending),
+            )?,
+            belief,
+            kind: self.method.kind(),
+            iterations: self.iterations,
+            model: self.problem.model,
+        })
+    }
+}
+
+impl<M: Method> Snapshot for Run<'_, M> {
+    fn iterations(&self) -> usize {
+        self.iterations
+    }
+
+    fn estimate(&self) -> Values<'static> {
+        Values::vector(
+            self.problem.field,
+            self.method.belief(&self.problem).estimate,
+        )
+    }
+
+    fn block_mse(&self) -> Array1<f64> {
+        self.method.block_mse().into()
+    }
+
+    fn estimated_mse(&self) -> f64 {
+        let blocks = self.problem.layout.columns();
+        let errors = self.method.block_mse().into_iter().zip(blocks.sizes());
+        errors.map(|(mse, size)| mse * size as f64).sum::<f64>() / blocks.total() as f64
+    }
+}

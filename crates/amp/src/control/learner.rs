@@ -1,0 +1,202 @@
+//! Learning inside the iteration.
+
+use glm_core::Role;
+use glm_core::learning::{Observations, Predictions};
+use glm_core::simd::squared_distance;
+use rayon::prelude::*;
+
+use super::predictions::{SUBSAMPLE, blind, held_out};
+use crate::method::{Method, Observed, Part, Reading};
+use crate::model::Model;
+use crate::problem::Problem;
+use crate::vector::{energy, mean};
+use crate::{Error, Result};
+
+/// Learning starts from noise with this share of the measurements' power.
+const FIRST_NOISE: f64 = 1e-2;
+/// It never goes below this share, which is about rounding error.
+const LEAST_NOISE: f64 = 1e-28;
+/// Where y has no size, z starts with this many times the variance of the channel's own blur.
+const FIRST_CLARITY: f64 = 4.0;
+/// Under a sign-blind channel, x̂ has grown once it has this share of the prior's power.
+const GROWN: f64 = 0.05;
+/// An entry whose f·E|X|² is below this says nothing of the prior.
+const LEAST_CLARITY: f64 = 1e-6;
+
+/// Fits a problem's model to what its method sees.
+#[derive(Default)]
+pub(crate) struct Learner {
+    /// The model of the start, if anything is learned.
+    first_guess: Option<Model>,
+    /// Whether learning waits for x̂ to grow from a random start. Until then r says nothing of the
+    /// signal's size, and would teach that there is none.
+    is_waiting: bool,
+    /// Whether y cannot tell the signal's size, which is then held at E|X|² = 1.
+    holds_power: bool,
+    noise_floor: f64,
+    /// The sweeps over the blocks since the priors were fitted.
+    sweeps: f64,
+}
+
+impl Learner {
+    /// Sets what is to be learned to a first guess from the size of y, and checks y.
+    pub fn start(problem: &mut Problem<'_>) -> Result<Self> {
+        let (mut learner, model) = (Self::default(), &problem.model);
+        let learns_prior = model.priors[0].is_open();
+        let Some(channel) = model
+            .channel()
+            .filter(|_| learns_prior || model.channel.is_open())
+        else {
+            model.channel().map_or(Ok(()), |own| own.check(problem.y))?;
+            return Ok(learner);
+        };
+        let (blind, learns_noise) = (
+            blind(problem, None, SUBSAMPLE),
+            model.channel.learns(Role::Noise),
+        );
+        // The noise of a channel with a density is in the units of y, and any other in those of z.
+        let has_density = channel.outputs().density_from.is_some();
+        if has_density && (learns_noise || model.priors[0].learns_scale()) {
+            let power = power_of_y(problem, &blind)?;
+            learner.start_noise(&mut problem.model, power)?;
+        } else {
+            learner.start_noise(&mut problem.model, 0.0)?;
+        }
+        (problem.model.channel()).map_or(Ok(()), |own| own.check(problem.y))?;
+        if learns_prior {
+            learner.start_priors(problem, &blind)?;
+        }
+        problem.start_from_model()?;
+        if !has_density {
+            let power = problem.power() * mean(&blind.tau);
+            learner.start_noise(&mut problem.model, power)?;
+        }
+        learner.first_guess = Some(problem.model.clone());
+        learner.is_waiting = problem.model.is_sign_blind();
+        Ok(learner)
+    }
+
+    fn start_noise(&mut self, model: &mut Model, power: f64) -> Result<()> {
+        if model.channel.learns(Role::Noise) {
+            self.noise_floor = (LEAST_NOISE * power).max(1e-58);
+            model.channel = model.channel.with_noise(FIRST_NOISE * power)?;
+        }
+        Ok(())
+    }
+
+    fn start_priors(&mut self, problem: &mut Problem<'_>, blind: &Predictions) -> Result<()> {
+        let model = &mut problem.model;
+        let mut power = None;
+        if let Some(channel) = model.channel() {
+            let blur = Some(channel.blur()).filter(|blur| blur.is_normal());
+            let by_blur = blur.map(|blur| FIRST_CLARITY * blur / mean(&blind.tau));
+            power = blind.best_scale(channel)?.or(by_blur);
+        }
+        for prior in &mut model.priors {
+            if power.is_none() {
+                (*prior, self.holds_power) = prior.clone().without_scale();
+            }
+            *prior = prior.first_guess(power.unwrap_or(1.0), problem.layout.delta())?;
+        }
+        self.adopt_priors(model)
+    }
+
+    fn adopt_priors(&self, model: &mut Model) -> Result<()> {
+        model.adopt_priors()?;
+        if let Some(power) = (model.prior().filter(|_| self.holds_power)).map(|own| own.power()) {
+            for prior in &mut model.priors {
+                *prior = prior.rescaled(power.sqrt().recip())?;
+            }
+            model.adopt_priors()?;
+        }
+        Ok(())
+    }
+
+    /// Goes back to the first guess, since what was learned from a blow-up is worthless.
+    pub fn unlearn(&mut self, problem: &mut Problem<'_>) {
+        if let Some(first) = &self.first_guess {
+            (problem.model, self.is_waiting) = (first.clone(), first.is_sign_blind());
+        }
+    }
+
+    /// Ends the wait once the best block has lost half of its error, or has grown and `is_stuck`.
+    /// Tells whether it ended just now.
+    pub fn stops_waiting(&mut self, problem: &Problem<'_>, now: Reading, is_stuck: bool) -> bool {
+        let ends = self.is_waiting
+            && has_grown(problem, now.energy)
+            && (is_stuck || now.least_mse < 0.5 * problem.variance);
+        self.is_waiting &= !ends;
+        ends
+    }
+
+    /// Fits the channel, and the priors once in every sweep over the blocks, of which a share has
+    /// just been `swept`. Tells whether anything changed.
+    pub fn learn(
+        &mut self,
+        problem: &mut Problem<'_>,
+        method: &mut impl Method,
+        swept: f64,
+    ) -> Result<bool> {
+        if self.first_guess.is_none() || self.is_waiting {
+            return Ok(false);
+        }
+        let mut changes = Vec::new();
+        if problem.model.channel.is_open() {
+            let predictions = held_out(problem, method.rows(), SUBSAMPLE);
+            let has_moved = predictions.refit(&mut problem.model.channel, self.noise_floor)?;
+            changes.extend(has_moved.then_some(Part::Channel));
+        }
+        self.sweeps += swept;
+        if self.sweeps >= 1.0 && problem.model.priors[0].is_open() {
+            self.sweeps = 0.0;
+            let has_moved = self.learn_priors(problem, method.observations())?;
+            changes.extend(has_moved.then_some(Part::Prior));
+        }
+        changes
+            .iter()
+            .for_each(|&part| method.note_change(problem, part));
+        Ok(!changes.is_empty())
+    }
+
+    fn learn_priors(&self, problem: &mut Problem<'_>, blocks: Vec<Observed<'_>>) -> Result<bool> {
+        let (least_f, width) = (LEAST_CLARITY / problem.power(), problem.field.width());
+        let mut seen = vec![Observations::default(); problem.model.priors.len()];
+        let blocks = blocks.into_iter().enumerate();
+        for (index, block) in blocks.filter(|(_, block)| has_grown(problem, block.energy)) {
+            let start = problem.layout.columns().range(index).start;
+            for (place, r) in block.r.chunks_exact(width).enumerate() {
+                seen[problem.model.scale(start + place)].push(r, block.f.at(place), least_f);
+            }
+        }
+        let priors = problem.model.priors.par_iter_mut().zip(&seen);
+        let changes = priors.map(|(prior, seen)| prior.refit(seen));
+        let has_changed = changes.collect::<Result<Vec<_>, _>>()?.contains(&true);
+        if has_changed {
+            self.adopt_priors(&mut problem.model)?;
+        }
+        Ok(has_changed)
+    }
+}
+
+/// Whether entries with this mean of |x̂|² can be learned from.
+fn has_grown(problem: &Problem<'_>, energy: f64) -> bool {
+    !problem.model.is_sign_blind() || energy > GROWN * problem.power()
+}
+
+/// The power of y, less what the matrix's mean gives it where that is known.
+fn power_of_y(problem: &Problem<'_>, blind: &Predictions) -> Result<f64> {
+    // Zeros have no size, and any small one will do for them.
+    let power = match problem.y.iter().all(|&value| value == 0.0) {
+        true => 1e-30,
+        false => energy(problem.y) / problem.layout.m() as f64,
+    };
+    if !(1e-55..1e55).contains(&power) {
+        let size = power.sqrt();
+        return Err(Error::Invalid(format!(
+            "y has a size of {size:.1e}, but learning needs one between 1e-27 and 1e27; rescale y, or state every parameter"
+        )));
+    }
+    let centred = (problem.model.is_additive())
+        .then(|| squared_distance(&blind.y, &blind.p) / blind.tau.len() as f64);
+    Ok(centred.filter(|&centred| centred > 0.0).unwrap_or(power))
+}

@@ -1,0 +1,10 @@
+//! All that is the same for every method: the loop, learning, and the choice among attempts.
+
+pub mod attempts;
+mod diagnosis;
+pub mod driver;
+pub mod learner;
+pub mod outcome;
+mod pace;
+mod predictions;
+pub mod rehearsal;

@@ -1,0 +1,36 @@
+use crate::method::Reading;
+
+/// Watches for a run that is getting nowhere.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pace {
+    best: Option<Reading>,
+    idle: usize,
+}
+
+impl Pace {
+    /// Iterations without progress that make a stall.
+    const PATIENCE: usize = 25;
+
+    /// Notes an iteration, and tells whether the run has stalled. Progress is a new low in the
+    /// error, by a small part of one block's share; a random start that grows; or less drift.
+    pub fn is_stalled(&mut self, now: Reading, blocks: usize) -> bool {
+        let best = self.best.get_or_insert(now);
+        self.idle += 1;
+        if now.mse < best.mse * (1.0 - 0.003 / blocks as f64) || now.energy > 2.0 * best.energy {
+            (*best, self.idle) = (
+                Reading {
+                    mse: now.mse.min(best.mse),
+                    ..now
+                },
+                0,
+            );
+        } else if now.drift < 0.7 * best.drift {
+            (best.drift, self.idle) = (now.drift, 0);
+        }
+        let is_stalled = self.idle >= Self::PATIENCE;
+        if is_stalled {
+            *self = Self::default();
+        }
+        is_stalled
+    }
+}

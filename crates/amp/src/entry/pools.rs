@@ -1,0 +1,112 @@
+//! Quantitative group testing: pools whose measurement is a count of defective items.
+
+use glm_core::{ChannelFamily, Field, Prior};
+use sc_design::Layout;
+use sensing::{Operator, Pools};
+
+use super::engines::ByGamp;
+use crate::control::attempts::Engine;
+use crate::control::outcome::{Outcome, Verdict};
+use crate::model::Model;
+use crate::{Error, Observer, Options, Result};
+
+/// The integer pass starts only from an estimated MSE below this share of Var X. With more doubt
+/// than that, many answers could fit every count.
+const NEARLY_SOLVED: f64 = 0.05;
+const MAX_ROUNDS: usize = 10;
+
+/// The channel that message passing and state evolution see, when the counts of pools on `layout`
+/// pass through `family`.
+pub fn standard_channel(family: &ChannelFamily, layout: &Layout) -> Result<ChannelFamily> {
+    let channel = family.function().channel();
+    match (
+        channel.filter(|own| own.is_additive() && own.field() == Field::Real),
+        family.noise(),
+    ) {
+        (Some(_), Some(noise)) => Ok(family.with_noise(noise / Pools::gain(layout))?),
+        _ => Err(Error::Invalid(
+            "pools give counts, so their channel must be `linear` and their prior real".into(),
+        )),
+    }
+}
+
+/// GAMP on the centred pools, from their counts.
+pub(super) struct ByPools<'a> {
+    pub pools: &'a Pools,
+    pub options: &'a Options,
+}
+
+impl Engine for ByPools<'_> {
+    fn solve(
+        &self,
+        model: &Model,
+        counts: &[&[f64]],
+        observer: &mut Observer<'_>,
+    ) -> Result<Vec<Outcome>> {
+        let (centred, layout, options) = (self.pools.centred(), self.pools.layout(), self.options);
+        let standard = model.with_channel(standard_channel(&model.channel, layout)?);
+        let ys: Vec<_> = counts
+            .iter()
+            .map(|counts| centred.measurements(counts))
+            .collect();
+        let ys: Vec<_> = ys.iter().map(Vec::as_slice).collect();
+        let mut outcomes = ByGamp {
+            operator: &centred,
+            options,
+        }
+        .solve(&standard, &ys, observer)?;
+        for (outcome, counts) in outcomes.iter_mut().zip(counts) {
+            outcome.restore_noise(model, Pools::gain(layout))?;
+            if outcome.model.channel.noise() == Some(0.0) && !options.plain {
+                self.settle(counts, outcome)?;
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn looks_noiseless(&self, _: &Model, _: &Model, counts: &[f64]) -> bool {
+        counts.iter().all(|count| count.fract() == 0.0)
+    }
+}
+
+fn is_binary(prior: &dyn Prior) -> bool {
+    (prior.components().iter()).all(|part| part.variance == 0.0 && [0.0, 1.0].contains(&part.mean))
+}
+
+impl ByPools<'_> {
+    /// Clears the last few errors, which are too sparse for message passing to see as Gaussian
+    /// noise. The result is kept only if it fits every count.
+    fn settle(&self, counts: &[f64], outcome: &mut Outcome) -> Result<()> {
+        let (belief, prior) = (&mut outcome.belief, outcome.model.prior());
+        if !prior
+            .is_some_and(|prior| is_binary(prior) && belief.mse <= NEARLY_SOLVED * prior.variance())
+        {
+            return Ok(());
+        }
+        let mut x: Vec<f64> = belief
+            .estimate
+            .iter()
+            .map(|chance| chance.round())
+            .collect();
+        let mut residual = (self.pools as &dyn Operator).forward(&x)?;
+        crate::vector::blend(&mut residual, -1.0, counts, 1.0);
+        for _ in 0..MAX_ROUNDS {
+            if residual.iter().all(|&value| value == 0.0) {
+                belief.variances.fill(0.0);
+                (belief.estimate, belief.mse, outcome.verdict) = (x, 0.0, Verdict::VOUCHED);
+                break;
+            }
+            for (item, joined) in self.pools.items() {
+                let change = 1.0 - 2.0 * x[item];
+                let gains = joined
+                    .clone()
+                    .map(|pool| 2.0 * change * residual[pool] - 1.0);
+                if gains.sum::<f64>() > 0.0 {
+                    x[item] += change;
+                    joined.for_each(|pool| residual[pool] -= change);
+                }
+            }
+        }
+        Ok(())
+    }
+}

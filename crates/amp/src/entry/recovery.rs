@@ -1,0 +1,420 @@
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+
+use glm_core::{
+    ChannelFamily, Denoiser, Estimator, Field, Granularity, Outputs, PriorFamily, Role, Values,
+};
+use ndarray::Dimension;
+use sc_design::Layout;
+use sensing::{
+    Basis, BasisKind, Design, DesignMap, Ensemble, InBasis, Matrix, Operator, Precision, Storage,
+    Survey,
+};
+
+use super::engines::{ByGamp, with_matrix};
+use super::pools::ByPools;
+use super::solutions::{Solutions, storage_of};
+use crate::control::attempts::best_of;
+use crate::control::outcome::Outcome;
+use crate::model::Model;
+use crate::vector::energy;
+use crate::{Error, Observer, Options, Result, Solution};
+
+/// What the measurements were taken with.
+#[derive(Clone)]
+enum Source<'a> {
+    /// A design, and its matrix if that has been drawn.
+    Design(&'a Design, Option<&'a DesignMap>),
+    Matrix(Matrix<'a>),
+}
+
+/// The one way to a solver: for a design or a matrix, one y or a table, real or complex.
+///
+/// What the prior and the channel leave open is learned. Left out altogether, the prior is a
+/// learned mixture, and the channel is `linear`.
+#[derive(Clone)]
+pub struct Recovery<'a> {
+    source: Source<'a>,
+    prior: Option<PriorFamily>,
+    channel: Option<ChannelFamily>,
+    basis: Option<BasisKind>,
+    shape: Option<[usize; 2]>,
+    options: Options,
+}
+
+fn refuse<T>(cause: impl Into<String>) -> Result<T> {
+    Err(Error::Invalid(cause.into()))
+}
+
+impl<'a> Recovery<'a> {
+    fn of(source: Source<'a>) -> Self {
+        Self {
+            source,
+            prior: None,
+            channel: None,
+            basis: None,
+            shape: None,
+            options: Options::default(),
+        }
+    }
+
+    /// For measurements of an array, a view or any other [`Matrix`].
+    pub fn with_matrix(matrix: impl Into<Matrix<'a>>) -> Self {
+        Self::of(Source::Matrix(matrix.into()))
+    }
+
+    /// For measurements of a design.
+    pub fn with_design(design: &'a Design) -> Self {
+        Self::of(Source::Design(design, None))
+    }
+
+    /// For measurements of a design whose matrix has been drawn already.
+    pub fn with_map(map: &'a DesignMap) -> Self {
+        Self::of(Source::Design(map.design(), Some(map)))
+    }
+
+    /// Sets the prior, or any other g_in.
+    pub fn prior(self, prior: PriorFamily) -> Self {
+        Self {
+            prior: Some(prior),
+            ..self
+        }
+    }
+
+    /// Sets the channel, or any other g_out.
+    pub fn channel(self, channel: ChannelFamily) -> Self {
+        Self {
+            channel: Some(channel),
+            ..self
+        }
+    }
+
+    /// Sets both, with nothing to learn.
+    pub fn estimator(self, estimator: &Estimator) -> Self {
+        self.prior(PriorFamily::known(estimator.input.clone()))
+            .channel(ChannelFamily::known(estimator.output.clone()))
+    }
+
+    /// Makes the prior that of the signal's coefficients in a basis. A design may bring its own.
+    pub fn basis(self, basis: impl Into<Option<BasisKind>>) -> Self {
+        Self {
+            basis: basis.into(),
+            ..self
+        }
+    }
+
+    /// Makes the signal a picture with these rows and columns.
+    pub fn shape(self, shape: impl Into<Option<[usize; 2]>>) -> Self {
+        Self {
+            shape: shape.into(),
+            ..self
+        }
+    }
+
+    /// Sets how the solver runs.
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// m and n.
+    pub fn size(&self) -> [usize; 2] {
+        match &self.source {
+            Source::Design(design, _) => [design.layout.m(), design.layout.n()],
+            Source::Matrix(matrix) => matrix.shape(),
+        }
+    }
+
+    /// The shape of an estimate.
+    pub fn signal_shape(&self) -> Result<Vec<usize>> {
+        let own = self
+            .design()
+            .and_then(|design| design.basis)
+            .map(|basis| basis.shape);
+        match (
+            self.shape.or(own.filter(|shape| shape[0] > 1)),
+            self.size()[1],
+        ) {
+            (None, n) => Ok(vec![n]),
+            (Some(shape @ [rows, columns]), n) if rows.checked_mul(columns) == Some(n) => {
+                Ok(shape.into())
+            }
+            (Some([rows, columns]), n) => refuse(format!(
+                "the shape {rows}x{columns} does not hold the {n} unknowns"
+            )),
+        }
+    }
+
+    /// Whether an array of this shape is a table of several y.
+    pub fn is_table(&self, shape: &[usize]) -> Result<bool> {
+        Ok(storage_of(shape, self.size())?.is_some())
+    }
+
+    /// Recovers x from `y`.
+    pub fn solve<'y>(&self, y: impl Into<Values<'y>>) -> Result<Solution> {
+        let mut solutions = self.solve_all(y, &mut |_| ControlFlow::Continue(()))?;
+        Ok(solutions.runs.remove(0))
+    }
+
+    /// Recovers x from each y of an array, while `observer` watches.
+    ///
+    /// An array of m values is one y. Any other holds one in each column, or else in each row or
+    /// picture. They share every reading of a stored matrix, and any factorisation, but each learns
+    /// its own model.
+    pub fn solve_all<'y, D: Dimension>(
+        &self,
+        y: impl Into<Values<'y, D>>,
+        observer: &mut Observer<'_>,
+    ) -> Result<Solutions> {
+        self.solve_array(y.into().into_dyn(), observer)
+    }
+
+    fn solve_array(
+        &self,
+        y: Values<'_, ndarray::IxDyn>,
+        observer: &mut Observer<'_>,
+    ) -> Result<Solutions> {
+        self.options.check()?;
+        let (storage, shape) = (storage_of(y.shape(), self.size())?, self.signal_shape()?);
+        let y = if storage == Some(Storage::Columns) {
+            y.reversed_axes()
+        } else {
+            y
+        };
+        let (field, basis, [m, n]) = (
+            self.signal_field(y.field()),
+            self.prior_basis()?,
+            self.size(),
+        );
+        let model = self.model(field, basis)?;
+        // Each part of a complex y is a real measurement of a real signal.
+        let is_stacked = (self.own_field(), field) == (Field::Complex, Field::Real);
+        let output_field = if is_stacked {
+            Field::Complex
+        } else {
+            model.output_field(field)
+        };
+        let numbers = y.numbers_in(output_field, "y")?;
+        let ys = numbers
+            .chunks(m * output_field.width())
+            .map(|y| prepared(y, output_field, &model));
+        let ys = ys.collect::<Result<Vec<_>>>()?;
+        let ys: Vec<&[f64]> = ys.iter().map(|y| &y[..]).collect();
+        let outcomes = match &self.source {
+            Source::Design(design, map) => {
+                self.on_design((design, *map), &model, basis, &ys, observer)?
+            }
+            Source::Matrix(matrix) => {
+                self.on_matrix((matrix, field), &model, basis, &ys, observer)?
+            }
+        };
+        let plan = basis.map(|basis| basis.plan(n, field)).transpose()?;
+        let runs = outcomes
+            .into_iter()
+            .map(|outcome| outcome.into_solution(plan.as_ref()));
+        Ok(Solutions {
+            runs: runs.collect(),
+            storage,
+            shape,
+        })
+    }
+
+    fn design(&self) -> Option<&Design> {
+        match self.source {
+            Source::Design(design, _) => Some(design),
+            Source::Matrix(_) => None,
+        }
+    }
+
+    /// Whether the matrix is real or complex.
+    fn own_field(&self) -> Field {
+        match &self.source {
+            Source::Design(design, _) => design.ensemble.field(),
+            Source::Matrix(matrix) => matrix.field(),
+        }
+    }
+
+    /// Where no prior says otherwise, the signal is complex if the matrix is, or a user's matrix
+    /// gave a complex y.
+    fn signal_field(&self, y: Field) -> Field {
+        let stated = self
+            .prior
+            .as_ref()
+            .and_then(|prior| prior.function().field());
+        let from_y = (self.design().is_none() && y == Field::Complex).then_some(y);
+        stated.or(from_y).unwrap_or(self.own_field())
+    }
+
+    /// The basis that the prior describes: the design's own, or the one asked for.
+    fn prior_basis(&self) -> Result<Option<Basis>> {
+        let is_shuffled = |design: &Design| {
+            !design.layout.base().is_iid() || design.ensemble == Ensemble::Pooling
+        };
+        match (self.design().and_then(|design| design.basis), self.basis) {
+            (Some(own), Some(kind)) if own.kind != kind => refuse(format!(
+                "the design measures {} coefficients, so it cannot be solved in the {kind} basis",
+                own.kind
+            )),
+            (None, Some(kind)) if self.design().is_some_and(is_shuffled) => refuse(format!(
+                "this design acts on the signal's own entries; for the {kind} basis, make it with `design --basis`"
+            )),
+            (None, Some(kind)) => Ok(Some(Basis::new(kind, self.shape, self.size()[1])?)),
+            (own, _) => Ok(own),
+        }
+    }
+
+    fn model(&self, field: Field, basis: Option<Basis>) -> Result<Model> {
+        let own_field = self.own_field();
+        let prior = match (&self.prior, self.design().map(|design| design.ensemble)) {
+            (_, Some(_)) if field != own_field => {
+                return refuse(format!(
+                    "the design is {own_field}, but the prior is {field}"
+                ));
+            }
+            (Some(prior), _) => prior.clone(),
+            (None, Some(Ensemble::Pooling)) => "bernoulli".parse()?,
+            (None, _) => PriorFamily::general(field)?,
+        };
+        self.require_groups(prior.function().granularity())?;
+        let channel = self.channel.clone().map_or_else(|| "linear".parse(), Ok)?;
+        let mut channel = channel.in_field(field)?;
+        // Only under a prior does y tell the noise from the error.
+        if prior.function().prior().is_none() && channel.learns(Role::Noise) {
+            channel = channel.noiseless()?;
+        }
+        let model = Model::new(prior.clone(), channel);
+        if (own_field, field) == (Field::Complex, Field::Real) && !model.is_additive() {
+            return refuse(
+                "with a complex matrix, this channel needs a complex prior, such as complex-gaussian",
+            );
+        }
+        Ok(match basis.filter(|_| prior.is_open()) {
+            Some(basis) if self.prior.is_none() => {
+                model.with_scales(basis.scales(), &PriorFamily::detail(field)?)
+            }
+            Some(basis) => model.with_scales(basis.scales(), &prior),
+            None => model,
+        })
+    }
+
+    /// Refuses a g_in whose groups the signal, or the design's blocks, would break.
+    fn require_groups(&self, granularity: Granularity) -> Result<()> {
+        let (n, is_coupled) = (
+            self.size()[1],
+            self.design()
+                .is_some_and(|own| own.layout.columns().count() > 1),
+        );
+        match granularity {
+            Granularity::Entry => Ok(()),
+            Granularity::Group(size) if !n.is_multiple_of(size) => refuse(format!(
+                "the {n} unknowns are no whole number of groups of {size}"
+            )),
+            _ if is_coupled => refuse(
+                "a coupled design deals out single entries, but this denoiser needs several together",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn on_design(
+        &self,
+        (design, drawn): (&Design, Option<&DesignMap>),
+        model: &Model,
+        basis: Option<Basis>,
+        ys: &[&[f64]],
+        observer: &mut Observer<'_>,
+    ) -> Result<Vec<Outcome>> {
+        let (options, setting) = (&self.options, (model, &self.options));
+        let mut solve = |map: &DesignMap, ys: &[&[f64]]| {
+            let (operator, n) = (map.operator(), design.layout.n());
+            if let Some(pools) = map.pools() {
+                best_of(&[&ByPools { pools, options }], setting, ys, observer)
+            } else if let Some(basis) = basis.filter(|_| design.basis.is_none()) {
+                let operator = &InBasis::<dyn Operator>::new(operator, basis, n, operator.field())?;
+                best_of(&[&ByGamp { operator, options }], setting, ys, observer)
+            } else {
+                best_of(&[&ByGamp { operator, options }], setting, ys, observer)
+            }
+        };
+        if let Some(map) = drawn {
+            return solve(map, ys);
+        }
+        // Where the prior is still to be learned, only y tells whether single precision has the range.
+        let precision = |y: &[f64]| match (1e-10..1e10).contains(&(energy(y) / y.len() as f64)) {
+            false if model.priors[0].is_open() => Precision::Double,
+            _ => precision_for(&design.layout, &*model.input, options),
+        };
+        let mut outcomes = Vec::new();
+        for ys in ys.chunk_by(|a, b| precision(a) == precision(b)) {
+            outcomes.extend(solve(
+                &DesignMap::new(design.clone(), precision(ys[0]))?,
+                ys,
+            )?);
+        }
+        Ok(outcomes)
+    }
+
+    fn on_matrix(
+        &self,
+        (matrix, field): (&Matrix<'_>, Field),
+        model: &Model,
+        basis: Option<Basis>,
+        ys: &[&[f64]],
+        observer: &mut Observer<'_>,
+    ) -> Result<Vec<Outcome>> {
+        // Each part of a complex y has half of its noise.
+        let parts = (matrix.field().width() as f64 / field.width() as f64).max(1.0);
+        let noise = model.channel.noise().filter(|_| parts > 1.0);
+        let halved = noise
+            .map(|noise| model.channel.with_noise(noise / parts))
+            .transpose()?;
+        let own = model.with_channel(halved.unwrap_or(model.channel.clone()));
+        let converted = (field != matrix.field()).then(|| matrix.for_other_field());
+        let matrix = converted.as_ref().unwrap_or(matrix);
+        let in_basis = basis.map(|basis| matrix.in_basis(basis)).transpose()?;
+        let mut survey = Survey::new(in_basis.as_ref().unwrap_or(matrix))?;
+        if model.input.granularity() != Granularity::Entry {
+            survey = survey.as_one_block(false);
+        }
+        let mut outcomes = with_matrix(&survey, (&own, &self.options), ys, observer)?;
+        (outcomes.iter_mut()).try_for_each(|outcome| outcome.restore_noise(model, parts))?;
+        Ok(outcomes)
+    }
+}
+
+/// A y that has been checked, with labels 0 and 1 as ∓1 where the channel gives signs.
+fn prepared<'y>(y: &'y [f64], field: Field, model: &Model) -> Result<Cow<'y, [f64]>> {
+    if let Some(index) = y.iter().position(|value| !value.is_finite()) {
+        let (value, index) = (y[index], index / field.width());
+        return refuse(format!("y[{index}] is {value}, not a finite number"));
+    }
+    let gives_signs =
+        (model.channel()).is_some_and(|own| own.outputs() == Outputs::only(vec![-1.0, 1.0]));
+    Ok(
+        match gives_signs && y.iter().all(|&label| label == 0.0 || label == 1.0) {
+            true => y.iter().map(|label| 2.0 * label - 1.0).collect(),
+            false => y.into(),
+        },
+    )
+}
+
+/// The arithmetic of a design's products: single precision, unless its range or its rounding would
+/// show in the result.
+pub fn precision_for(layout: &Layout, input: &dyn Denoiser, options: &Options) -> Precision {
+    let (mean, variance) = input.start();
+    let weights = layout
+        .base()
+        .columns()
+        .iter()
+        .flat_map(|column| &column.weights);
+    let faintest = weights
+        .copied()
+        .filter(|&weight| weight > 0.0)
+        .fold(1.0, f64::min);
+    // Rounding error relative to Var X, which a large mean inflates.
+    let rounding = Precision::Single.resolution().powi(2) * (1.0 + mean * mean / variance);
+    let is_fine = options.tolerance > 0.0 && options.tolerance < 1e-9;
+    match (1e-20..1e20).contains(&variance) && rounding < (1e-6 * faintest).min(1e-10) && !is_fine {
+        true => Precision::Single,
+        false => Precision::Double,
+    }
+}

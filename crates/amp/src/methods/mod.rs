@@ -1,0 +1,4 @@
+//! The algorithms.
+
+pub mod gamp;
+pub mod vamp;

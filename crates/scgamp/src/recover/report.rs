@@ -1,0 +1,32 @@
+use amp::{Solution, Solutions};
+use glm_core::Spec;
+use serde_json::{Value, json};
+
+fn fields(run: &Solution, seconds: f64) -> Value {
+    json!({
+        "status": run.status.name(),
+        "method": run.method.name(),
+        "iterations": run.iterations,
+        "estimated_mse": run.estimated_mse,
+        "prior": run.prior.as_ref().map(Spec::to_string),
+        "channel": run.channel.as_ref().map(Spec::to_string),
+        "seconds": seconds,
+        "scale_priors": run.scale_priors.iter().map(Spec::to_string).collect::<Value>(),
+        "doubt": run.doubt,
+    })
+}
+
+/// The JSON of a solve that took `seconds`. Several y are summed up by the first that failed, or else
+/// the first, with the mean error and the most iterations.
+pub fn solve_report(solutions: &Solutions, seconds: f64) -> Value {
+    let runs = &solutions.runs;
+    let failed = runs.iter().find(|run| run.doubt.is_some());
+    let mut report = fields(failed.unwrap_or(&runs[0]), seconds);
+    if solutions.axis().is_some() {
+        let errors = runs.iter().map(|run| run.estimated_mse);
+        report["estimated_mse"] = json!(errors.sum::<f64>() / runs.len() as f64);
+        report["iterations"] = json!(runs.iter().map(|run| run.iterations).max());
+        report["runs"] = runs.iter().map(|run| fields(run, seconds)).collect();
+    }
+    report
+}

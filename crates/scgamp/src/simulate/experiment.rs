@@ -1,0 +1,152 @@
+//! One trial: what it draws, and how far the solver ends from the truth.
+
+use std::sync::Arc;
+
+use amp::{Observer, Options, Recovery, Solution, Status, precision_for};
+use glm_core::{Channel, Estimator, Prior, Values, channel_in};
+use sc_design::Coupling;
+use sensing::{DesignMap, Ensemble, derive_seed};
+use serde::{Deserialize, Serialize};
+
+use crate::design::observe;
+use crate::progress::poll;
+use crate::seeds::Draw;
+use crate::{Progress, Result, design, json};
+
+/// Trials of one model on one design: each draws a matrix, a signal and noise, and solves.
+#[derive(Clone, Debug)]
+pub struct Experiment {
+    /// The law of the signal.
+    pub prior: Arc<dyn Prior>,
+    /// The law of the measurements.
+    pub channel: Arc<dyn Channel>,
+    /// What the solver assumes, which need not be the truth.
+    pub estimator: Estimator,
+    /// The design.
+    pub coupling: Coupling,
+    /// The law of its blocks.
+    pub ensemble: Ensemble,
+    /// The number of unknowns.
+    pub n: usize,
+    /// The solver's options. Its seed is set for each trial.
+    pub options: Options,
+    /// With a trial's index and m, this fixes everything that the trial draws.
+    pub seed: u64,
+}
+
+/// What one trial draws.
+pub struct Instance {
+    /// The trial's index.
+    pub index: usize,
+    /// The matrix.
+    pub map: DesignMap,
+    /// The true signal.
+    pub x: Values<'static>,
+    /// Its measurements.
+    pub y: Values<'static>,
+    /// The solver's options for this trial.
+    pub options: Options,
+}
+
+/// The outcome of one trial.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// Its place among the trials at one δ, from 0.
+    pub index: usize,
+    /// The true ‖x̂ − x‖²/n, up to the global sign or phase if the prior and the channel are both symmetric.
+    #[serde(deserialize_with = "json::null_as_infinity")]
+    pub mse: f64,
+    /// The solver's own estimate of it.
+    pub estimated_mse: f64,
+    /// How the run ended.
+    #[serde(with = "json::status")]
+    pub status: Status,
+    /// The iterations run.
+    pub iterations: usize,
+}
+
+impl Experiment {
+    /// The Bayes estimator on the default ensemble, with seed 0.
+    pub fn new(
+        prior: Arc<dyn Prior>,
+        channel: Arc<dyn Channel>,
+        coupling: Coupling,
+        n: usize,
+    ) -> Self {
+        Self {
+            estimator: Estimator::bayes(Arc::clone(&prior), Arc::clone(&channel)),
+            ensemble: Ensemble::default_for(prior.field()),
+            prior,
+            channel,
+            coupling,
+            n,
+            options: Options::default(),
+            seed: 0,
+        }
+    }
+
+    /// Draws trial `index` at `delta`.
+    pub fn draw(&self, delta: f64, index: usize) -> Result<Instance> {
+        let field = self.prior.field();
+        let channel = channel_in(Arc::clone(&self.channel), field)?;
+        let mut design = design(
+            &self.coupling,
+            self.ensemble.in_field(field)?,
+            self.n,
+            delta,
+            0,
+        )?;
+        let seed = derive_seed(
+            derive_seed(self.seed, design.layout.m() as u64),
+            index as u64,
+        );
+        design.seed = Draw::Matrix.seed(seed);
+        let precision = precision_for(&design.layout, &*self.estimator.input, &self.options);
+        let map = DesignMap::new(design, precision)?;
+        let x = self.prior.draw(&mut Draw::Signal.rng(seed), self.n);
+        let y = observe(&map, &*channel, &x, seed)?;
+        let options = Options {
+            seed: Draw::Start.seed(seed),
+            ..self.options.clone()
+        };
+        Ok(Instance {
+            index,
+            map,
+            x,
+            y,
+            options,
+        })
+    }
+
+    /// ‖`estimate` − `x`‖² for each entry, up to the global sign or phase where the model cannot
+    /// tell it.
+    pub fn mse<'a>(&self, estimate: impl Into<Values<'a>>, x: impl Into<Values<'a>>) -> f64 {
+        let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
+        amp::mean_squared_error(estimate, x, is_blind)
+    }
+
+    /// Runs trial `index` at `delta`.
+    pub fn trial(&self, delta: f64, index: usize, progress: &dyn Progress) -> Result<Trial> {
+        self.solve(self.draw(delta, index)?, progress)
+    }
+
+    /// The solver's result on what a trial has drawn, while `observer` watches.
+    pub fn recover(&self, instance: &Instance, observer: &mut Observer<'_>) -> Result<Solution> {
+        let recovery = Recovery::with_map(&instance.map).estimator(&self.estimator);
+        let recovery = recovery.options(instance.options.clone());
+        Ok(recovery.solve_all(&instance.y, observer)?.runs.remove(0))
+    }
+
+    /// Solves what a trial has drawn.
+    pub fn solve(&self, instance: Instance, progress: &dyn Progress) -> Result<Trial> {
+        let solution = self.recover(&instance, &mut |_| poll(progress))?;
+        progress.advance();
+        Ok(Trial {
+            index: instance.index,
+            mse: self.mse(&solution.estimate, &instance.x),
+            estimated_mse: solution.estimated_mse,
+            status: solution.status,
+            iterations: solution.iterations,
+        })
+    }
+}
