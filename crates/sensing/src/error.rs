@@ -29,15 +29,9 @@ pub enum Error {
         /// What the operator has that many of.
         unit: &'static str,
     },
-    /// A matrix or a basis that cannot be used.
+    /// A matrix, an ensemble or a basis that cannot be used.
     #[error("{0}")]
     Invalid(String),
-    /// A name that is no ensemble.
-    #[error("unknown ensemble `{0}`; choose from {all}", all = crate::Ensemble::ALL.map(crate::Ensemble::name).join(", "))]
-    UnknownEnsemble(String),
-    /// An ensemble that cannot measure signals of this field.
-    #[error("the `{0}` ensemble is {own}, but the signal is {1}; `{other}` takes such a signal", own = .0.field(), other = crate::Ensemble::default_for(*.1))]
-    WrongField(crate::Ensemble, glm_core::Field),
     /// A failure inside a model or a callback.
     #[error(transparent)]
     Model(#[from] glm_core::Error),

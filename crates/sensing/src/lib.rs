@@ -14,28 +14,19 @@
 //! ```
 
 mod basis;
-mod dense;
-mod design;
-mod design_map;
+mod designs;
 mod error;
-mod fast;
-mod lines;
-mod matrix;
+mod kernels;
+mod matrices;
 mod memory;
 mod operator;
-mod pools;
-mod real;
-mod stream;
-mod tile;
 
 pub use basis::{Basis, BasisKind, BasisPlan, InBasis};
-pub use design::{Design, Ensemble};
-pub use design_map::DesignMap;
+pub use designs::{CentredPools, Design, DesignMap, Ensemble, Pools};
 pub use error::{Error, Result};
-pub use matrix::{Entry, Matrix, Products, Scaled, Spectrum, Storage, Survey, diagonalise};
+pub use kernels::real::Precision;
+pub use kernels::stream::derive_seed;
+pub use kernels::tile::{Pass, Tile, Update};
+pub use matrices::{Entry, Matrix, Products, Scaled, Spectrum, Storage, Survey, diagonalise};
 pub use memory::require_memory;
 pub use operator::{Gains, Operator};
-pub use pools::{CentredPools, Pools};
-pub use real::Precision;
-pub use stream::derive_seed;
-pub use tile::{Pass, Tile, Update};

@@ -10,7 +10,7 @@ use glm_core::Field;
 use rayon::prelude::*;
 
 pub use self::operator::InBasis;
-use crate::fast::{Dct, Transform};
+use crate::designs::fast::{Dct, Transform};
 use crate::{Error, Result};
 
 /// A side is halved by the wavelet transform while it is at least this long.

@@ -6,7 +6,7 @@ use glm_core::simd::dispatch;
 use rayon::prelude::*;
 
 use super::entrywise::PARALLEL_CHUNK;
-use crate::real::Real;
+use crate::kernels::real::Real;
 
 /// Values that fit in the first-level cache.
 const LEAF: usize = 8192;

@@ -3,7 +3,7 @@ use rustdct::rustfft::FftPlanner;
 use rustdct::{Dct2, Dct3, RequiredScratch};
 
 use super::Transform;
-use crate::real::Real;
+use crate::kernels::real::Real;
 
 /// The orthonormal DCT-II.
 pub(crate) struct Dct<T>(Type2And3ConvertToFft<T>);

@@ -5,7 +5,7 @@ use glm_core::simd::{dispatch, dot};
 use rayon::prelude::*;
 
 use super::entries::{Entries, Storage};
-use crate::lines::{AHEAD, Kind, Lines, prefetch};
+use crate::kernels::lines::{AHEAD, Kind, Lines, prefetch};
 use crate::{Pass, Result};
 
 /// Every entry of a matrix, in lines of `length` numbers.

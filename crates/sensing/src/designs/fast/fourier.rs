@@ -5,7 +5,7 @@ use rustdct::num_complex::Complex;
 use rustdct::rustfft::{Fft, FftPlanner};
 
 use super::Transform;
-use crate::real::Real;
+use crate::kernels::real::Real;
 
 /// The unitary DFT.
 pub(crate) struct Fourier<T> {

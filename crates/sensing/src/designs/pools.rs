@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use sc_design::Layout;
 
-use crate::stream::{Purpose, Stream};
+use crate::kernels::stream::{Purpose, Stream};
 use crate::{Design, Operator, Result};
 
 /// The centred columns have at most this squared norm, so an item joins about this many pools.

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use super::Transform;
 use super::entrywise::{PARALLEL_CHUNK, for_each_pair};
 use super::walsh::{LaneSigns, lane_signs, walsh_hadamard};
-use crate::real::Real;
-use crate::stream::{Purpose, Stream};
+use crate::kernels::real::Real;
+use crate::kernels::stream::{Purpose, Stream};
 
 /// An orthogonal transform of any length L, from Walsh–Hadamard transforms of length K = 2^⌊log₂L⌋.
 ///

@@ -3,7 +3,7 @@
 use glm_core::simd::{dot, sum};
 
 use super::{Matrix, Storage, Store, require};
-use crate::stream::{Purpose, Stream};
+use crate::kernels::stream::{Purpose, Stream};
 use crate::{Gains, Result};
 
 /// Products spent on each side of a matrix-free matrix: at first, and if its norms then differ.

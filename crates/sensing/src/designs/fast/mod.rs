@@ -11,6 +11,7 @@ mod fourier;
 mod hadamard;
 mod placement;
 mod spectrum;
+mod transform;
 mod walsh;
 
 use std::collections::BTreeMap;
@@ -25,24 +26,10 @@ use self::entrywise::{convert_with_signs, for_each_pair};
 pub(crate) use self::fourier::Fourier;
 pub(crate) use self::hadamard::Hadamard;
 use self::placement::Placement;
-use crate::real::Real;
-use crate::stream::{Purpose, Stream};
+pub(crate) use self::transform::Transform;
+use crate::kernels::real::Real;
+use crate::kernels::stream::{Purpose, Stream};
 use crate::{Design, Operator, Precision, Result};
-
-/// A unitary transform of one length.
-pub(crate) trait Transform<T>: Send + Sync {
-    const FIELD: Field = Field::Real;
-
-    fn plan(length: usize, seed: u64) -> Self;
-
-    fn scratch_length(&self) -> usize {
-        0
-    }
-
-    fn apply(&self, values: &mut [T], scratch: &mut [T]);
-
-    fn invert(&self, values: &mut [T], scratch: &mut [T]);
-}
 
 /// Signs and singular values are listed for each number, so twice for a complex value.
 struct Block<T, F> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glm_core::simd::dispatch;
 
-use crate::real::Real;
+use crate::kernels::real::Real;
 
 /// Lines that share each load of a vector.
 pub(super) const GROUP: usize = 4;

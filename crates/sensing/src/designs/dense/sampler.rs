@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::stream::Stream;
+use crate::kernels::stream::Stream;
 
 /// round(2¹⁵·P(|G| < (k + ½)/32)) for a standard normal G: of the 2¹⁵ equally likely draws, how
 /// many give a size of at most k.

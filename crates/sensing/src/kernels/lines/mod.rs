@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::kernel::{AHEAD, prefetch};
 use self::kernel::{GROUP, Strand, advance, group_size};
-use crate::real::Real;
+use crate::kernels::real::Real;
 use crate::{Pass, Result, Tile};
 
 /// Lines are taken this many bytes at a time, so that their second use finds them in cache.

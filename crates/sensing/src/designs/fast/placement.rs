@@ -7,7 +7,7 @@ use glm_core::Field;
 use rayon::prelude::*;
 
 use super::entrywise::PARALLEL_CHUNK;
-use crate::stream::Stream;
+use crate::kernels::stream::Stream;
 
 /// Values moved in each turn of a loop, as the compiler does not unroll one with a bounds check.
 const GROUP: usize = 8;

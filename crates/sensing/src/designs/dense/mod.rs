@@ -10,10 +10,10 @@ use rayon::prelude::*;
 use sc_design::Layout;
 
 pub(crate) use self::sampler::Sampler;
-use crate::lines::{Kind, Lines};
+use crate::kernels::lines::{Kind, Lines};
+use crate::kernels::real::Real;
+use crate::kernels::stream::{Purpose, Stream};
 use crate::memory::huge_buffer;
-use crate::real::Real;
-use crate::stream::{Purpose, Stream};
 use crate::{Design, Operator, Pass, Precision, Result};
 
 /// One byte for each entry of the band, column by column, with a scale for each block.
