@@ -99,27 +99,22 @@ impl Row {
         Ok(())
     }
 
-    /// The widening that y asks for. Without it an overconfident front can undo the blocks behind it.
+    /// The τ at which to score again, if y lies too far from p for the last one. Without this an
+    /// overconfident front can undo the blocks behind it.
     ///
-    /// While p is still small under a sign-blind channel, τ may shrink too. A sparse prior's
-    /// variances overreact to any error in τ there, and swing so that x̂ never grows.
-    fn shortfall(&self, problem: &Problem<'_>) -> f64 {
-        let (size, excess) = (
-            self.slopes.len() as f64,
-            self.tau * (self.power - self.slope),
-        );
+    /// While p is still small under a sign-blind channel, τ may shrink too, and follows y at once. A
+    /// sparse prior's variances overreact to any error in τ there, and swing so that x̂ never grows.
+    pub fn wider_tau(&mut self, problem: &Problem<'_>) -> Option<f64> {
+        let size = problem.widens().then_some(self.slopes.len() as f64)?;
         let blindness = match problem.is_touchy {
             true => (1.0 - energy(&self.p) / (self.tau * size)).max(0.0),
             false => 0.0,
         };
+        let excess = self.tau * (self.power - self.slope);
         let growth = widening(excess, (2.0 / size).sqrt()) - 1.0;
-        1.0 + blindness * excess.max(-0.9) + (1.0 - blindness) * growth
-    }
-
-    /// The wider τ at which to score again, if y lies too far from p for the last one.
-    pub fn wider_tau(&mut self, problem: &Problem<'_>) -> Option<f64> {
-        let wanted = problem.widens().then(|| self.shortfall(problem))?;
-        let is_near = |last: &f64| (wanted / last).ln().abs() < NEAR_ENOUGH.ln();
+        let wanted = 1.0 + blindness * excess.max(-0.9) + (1.0 - blindness) * growth;
+        let is_near =
+            |last: &f64| blindness == 0.0 && (wanted / last).ln().abs() < NEAR_ENOUGH.ln();
         self.widening = (self.wanted_widening.replace(wanted).filter(is_near)).unwrap_or(wanted);
         (self.widening != 1.0).then_some(self.tau * self.widening)
     }

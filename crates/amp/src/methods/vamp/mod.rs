@@ -28,6 +28,8 @@ pub(crate) struct Vamp<'a> {
     inverse: &'a Inverse<'a>,
     rows: [Row; 1],
     messages: Messages,
+    /// The variance that g_in sent, before any widening.
+    sent_variance: f64,
     /// The latest linear step, and its r and f in the signal's own units.
     reply: Reply,
     r: Vec<f64>,
@@ -70,6 +72,7 @@ impl<'a> Vamp<'a> {
                 pull: vec![0.0; rows.len()],
                 precision: 0.0,
             },
+            sent_variance: variance,
             r: Vec::new(),
             f: Vec::new(),
             solved: Solved::default(),
@@ -102,7 +105,8 @@ impl<'a> Vamp<'a> {
         blend(&mut self.messages.mean, 1.0 - step, &mean, step);
         let deviation =
             (1.0 - step) * self.messages.variance.sqrt() + step * (variance / left).sqrt();
-        self.messages.variance = deviation * deviation;
+        self.sent_variance = deviation * deviation;
+        self.messages.variance = self.sent_variance;
         Ok(())
     }
 
@@ -232,12 +236,12 @@ impl Method for Vamp<'_> {
     fn check(&self, problem: &Problem<'_>) -> Result<Check> {
         let (mut row, mut messages) = (self.rows[0].clone(), self.messages.clone());
         let (unit, is_bayes) = (unit(problem, self.inverse), problem.model.prior().is_some());
-        let error = (messages.variance / unit).max(if is_bayes { 0.0 } else { self.belief.mse });
+        let error = (self.sent_variance / unit).max(if is_bayes { 0.0 } else { self.belief.mse });
         messages.variance = unit * problem.allowed_error(error);
         let reply = messages.reply(self.inverse, &mut self.solved.clone())?;
         row.score(
             problem,
-            self.reply.tau * messages.variance / self.messages.variance,
+            self.reply.tau * messages.variance / self.sent_variance,
         )?;
         let mut objection = row.objection(problem);
         if is_bayes && reply.resolved > 1e-3 {
