@@ -93,6 +93,27 @@ fn converged_is_never_said_of_a_much_larger_error() {
     }
 }
 
+/// With 1% of trials overconfident, more than 5 of 120 are in one run of a thousand.
+#[test]
+fn tiny_trials_are_vouched_for_and_honest() {
+    for (prior, channel, delta) in [
+        ("bernoulli-gaussian:p=0.1", "linear:noise-var=1e-3", 0.4),
+        ("bernoulli-gaussian:p=0.1", "sign", 2.0),
+        ("bernoulli-gaussian:p=0.1", "phase-retrieval", 1.0),
+    ] {
+        let trials = point(&experiment(prior, channel, "iid", 32), delta, 120).trials;
+        let vouched = Vec::from_iter(
+            trials
+                .iter()
+                .filter(|trial| trial.status == Status::Converged),
+        );
+        let wrong = vouched
+            .iter()
+            .filter(|trial| trial.mse > (10.0 * trial.estimated_mse).max(1e-7));
+        assert!(vouched.len() >= 102 && wrong.count() <= 5, "{channel}");
+    }
+}
+
 /// The two fronts of a symmetric model pick their signs independently, so half of these have a wall.
 #[test]
 fn sign_walls_are_repaired() {

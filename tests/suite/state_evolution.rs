@@ -52,7 +52,7 @@ impl Case {
                 plain: true,
                 tolerance: 0.0,
                 max_iterations: Some(ITERATIONS),
-                seed: 0,
+                ..Options::default()
             },
             ..experiment(&self.prior, &self.channel, "iid", n)
         }

@@ -2,6 +2,9 @@
 
 use glm_core::{Field, Level};
 
+use ndarray::Array2;
+
+use crate::model::Model;
 use crate::problem::Problem;
 use crate::row::Row;
 use crate::{MethodKind, Result};
@@ -11,6 +14,10 @@ use crate::{MethodKind, Result};
 pub(crate) trait Method: Sized + Send + Sync {
     /// The share of each new message that is taken at first; 1 is no damping.
     const FIRST_STEP: f64;
+
+    /// Whether it gives the posterior itself, over the learned parameters too. The driver then
+    /// learns nothing, and adds nothing to the error.
+    const IS_EXACT: bool = false;
 
     fn kind(&self) -> MethodKind;
 
@@ -33,6 +40,11 @@ pub(crate) trait Method: Sized + Send + Sync {
 
     /// Hears that learning has changed the model.
     fn note_change(&mut self, _problem: &Problem<'_>, _part: Part) {}
+
+    /// Puts any parameters that it has learned itself into the model.
+    fn adopt_parameters(&self, _model: &mut Model) -> Result<()> {
+        Ok(())
+    }
 
     /// Leaves a state of rest for a likelier one, if it knows of any.
     fn repair(&mut self, _problem: &Problem<'_>) -> Result<bool> {
@@ -67,6 +79,20 @@ pub(crate) struct Reading {
     pub misfit: f64,
 }
 
+impl Reading {
+    /// That of a single block at rest.
+    pub fn of_block(mse: f64, energy: f64) -> Self {
+        Self {
+            mse,
+            least_mse: mse,
+            energy,
+            drift: 0.0,
+            swept: 1.0,
+            misfit: mse,
+        }
+    }
+}
+
 /// How far r has drifted, from its squared `movement` in units of its noise and from f·Var X.
 pub(crate) fn drift(movement: f64, clarity: f64) -> f64 {
     /// Errors below this share of Var X count for less, so that exact recovery settles.
@@ -80,14 +106,17 @@ pub(crate) struct Belief {
     pub estimate: Vec<f64>,
     pub variances: Vec<f64>,
     pub mse: f64,
+    /// Each entry's chance of each of the prior's components, if the method has them.
+    pub chances: Option<Array2<f64>>,
 }
 
 /// A column block's entries, each under the weight exp(rx − fx²/2).
 pub(crate) struct Observed<'a> {
     pub r: &'a [f64],
     pub f: Level<'a>,
-    /// The block's mean of |x̂|².
+    /// The block's mean of |x̂|², and its estimated MSE.
     pub energy: f64,
+    pub mse: f64,
 }
 
 /// A part of the model.
@@ -102,6 +131,8 @@ pub(crate) struct Check {
     /// The z-score by which y lies further from its predictions than a generous reading of the
     /// estimated error allows.
     pub objection: f64,
+    /// The factor by which y shows the variances to be too small, within that allowance.
+    pub inflation: f64,
     /// What a doubt that the variances leave out adds to the MSE.
     pub added_mse: f64,
     /// Why the state is no true fixed point, if it is none.
@@ -109,6 +140,15 @@ pub(crate) struct Check {
 }
 
 impl Belief {
+    pub fn new(estimate: Vec<f64>, variances: Vec<f64>, mse: f64) -> Self {
+        Self {
+            estimate,
+            variances,
+            mse,
+            chances: None,
+        }
+    }
+
     pub fn field(&self) -> Field {
         match self.estimate.len() > self.variances.len() {
             true => Field::Complex,

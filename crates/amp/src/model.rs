@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use glm_core::{Channel, ChannelFamily, Denoiser, Field, Level, OutputStep, Prior, PriorFamily};
+use glm_core::{
+    Channel, ChannelFamily, Denoiser, Field, Level, OutputStep, Outputs, Prior, PriorFamily,
+};
 use sensing::Tile;
 
 use crate::Result;
@@ -11,14 +13,20 @@ pub(crate) struct Model {
     /// One for each scale of a basis, from the coarsest, or else just one.
     pub priors: Vec<PriorFamily>,
     /// The scale of each unknown in block order, if there are several.
-    scales: Arc<[u8]>,
+    pub scales: Arc<[u8]>,
     /// The share of the unknowns in each scale.
-    shares: Vec<f64>,
+    pub shares: Vec<f64>,
     /// g_in; with several scales, that of the priors' mixture.
     pub input: Arc<dyn Denoiser>,
     pub channel: ChannelFamily,
     /// Whether the prior's mirror image could have been learned just as well.
-    may_be_mirrored: bool,
+    pub may_be_mirrored: bool,
+    /// Whether the user gave no prior.
+    pub is_general: bool,
+    /// Whether this stands in for the user's model, to give the best linear estimate.
+    pub is_fallback: bool,
+    /// Whether a run's evidence is measured even if it is vouched for, to compare it with another's.
+    pub needs_evidence: bool,
 }
 
 impl Model {
@@ -29,6 +37,9 @@ impl Model {
             priors: vec![prior],
             scales: Arc::default(),
             shares: vec![1.0],
+            is_general: false,
+            is_fallback: false,
+            needs_evidence: false,
             channel,
         }
     }
@@ -107,6 +118,12 @@ impl Model {
     /// Whether y is z plus Gaussian noise.
     pub fn is_additive(&self) -> bool {
         self.channel().is_some_and(Channel::is_additive)
+    }
+
+    /// Whether each y is +1 or −1.
+    pub fn gives_signs(&self) -> bool {
+        self.channel()
+            .is_some_and(|own| own.outputs() == Outputs::only(vec![-1.0, 1.0]))
     }
 
     /// Whether the prior cannot tell x from −x.

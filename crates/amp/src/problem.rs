@@ -4,6 +4,7 @@ use glm_core::{Field, Granularity, Level};
 use sc_design::Layout;
 use sensing::{Gains, Operator, Tile, derive_seed};
 
+use crate::job::{Job, Settings};
 use crate::model::Model;
 use crate::vector::{sum, total};
 use crate::{Error, Options, Result};
@@ -29,13 +30,19 @@ pub(crate) struct Problem<'a> {
     /// The mean gain of each column block.
     pub block_gains: Vec<f64>,
     pub model: Model,
+    pub settings: Settings<'a>,
     pub options: &'a Options,
+    pub job: Job<'a>,
     pub field: Field,
     pub y: &'a [f64],
     pub output_field: Field,
     /// The x̂ and v of the start. Every floor and tolerance is relative to them.
     pub mean: f64,
     pub variance: f64,
+    /// The lesser of the first Var X and the learned one, against which an error counts as negligible.
+    pub least_variance: f64,
+    /// The error of the start, which a user's guess makes smaller.
+    pub start_variance: f64,
     /// Whether y is sign-blind and |X| varies, so that the variances react strongly to τ.
     pub is_touchy: bool,
 }
@@ -49,8 +56,8 @@ impl<'a> Problem<'a> {
     pub fn new(
         operator: &'a dyn Operator,
         model: &Model,
-        y: &'a [f64],
-        options: &'a Options,
+        job: Job<'a>,
+        settings: Settings<'a>,
     ) -> Result<Self> {
         let (layout, gains, field) = (operator.layout(), operator.gains(), operator.field());
         let block_gain = |block: usize| {
@@ -65,9 +72,13 @@ impl<'a> Problem<'a> {
             gains,
             block_gains: (0..layout.columns().count()).map(block_gain).collect(),
             model: model.clone().in_order(operator.order()),
-            options,
+            settings,
+            options: settings.options,
+            job,
             field,
-            y,
+            y: job.y,
+            start_variance: 1.0,
+            least_variance: 1.0,
             output_field: model.output_field(field),
             mean: 0.0,
             variance: 1.0,
@@ -90,6 +101,7 @@ impl<'a> Problem<'a> {
         self.is_touchy = (parts.iter())
             .any(|part| part.variance > 0.0 || part.mean.abs() != parts[0].mean.abs());
         (self.mean, self.variance) = (mean, variance);
+        (self.start_variance, self.least_variance) = (variance, variance);
         Ok(())
     }
 
@@ -104,19 +116,32 @@ impl<'a> Problem<'a> {
         !self.options.plain && self.model.bayes().is_some()
     }
 
+    /// `count` entries at the prior's mean.
+    pub fn prior_mean(&self, count: usize) -> Vec<f64> {
+        match self.mean {
+            0.0 => vec![0.0; count * self.field.width()],
+            mean => [mean, 0.0][..self.field.width()].repeat(count),
+        }
+    }
+
     /// The x̂ from which a column block starts.
     pub fn start(&self, block: usize) -> Vec<f64> {
-        let width = self.field.width();
-        let mut estimate = vec![0.0; self.layout.columns().size(block) * width];
-        if self.mean != 0.0 {
-            estimate
-                .iter_mut()
-                .step_by(width)
-                .for_each(|x| *x = self.mean);
+        if let Some(start) = self.job.start {
+            let place = |place| {
+                self.operator
+                    .order()
+                    .map_or(place, |order| order[place] as usize)
+            };
+            let places = self.layout.columns().range(block).map(place);
+            return places
+                .flat_map(|place| &start[self.field.span(place..place + 1)])
+                .copied()
+                .collect();
         }
+        let mut estimate = self.prior_mean(self.layout.columns().size(block));
         let nudge = NUDGE * self.variance.sqrt();
         if !self.options.plain && self.model.is_sign_blind() && self.mean.abs() < nudge {
-            let seed = derive_seed(self.options.seed, block as u64);
+            let seed = derive_seed(self.job.seed, block as u64);
             for (position, x) in (0..).zip(&mut estimate) {
                 *x += [nudge, -nudge][derive_seed(seed, position) as usize & 1];
             }
@@ -234,6 +259,12 @@ impl<'a> Problem<'a> {
 
     /// The largest true error that is held to agree with an estimated one.
     pub fn allowed_error(&self, estimated: f64) -> f64 {
+        let (factor, slack) = self.allowance();
+        factor * estimated + slack
+    }
+
+    /// The factor on an estimated error that makes it generous, and what is then added.
+    pub fn allowance(&self) -> (f64, f64) {
         let is_continuous = (self.model.bayes()).is_some_and(|(prior, channel)| {
             prior.continuous_weight() > 0.0 && channel.exact_share() == 0.0
         });
@@ -241,6 +272,9 @@ impl<'a> Problem<'a> {
             true => SIGN_BLIND_ALLOWANCE,
             false => ALLOWANCE,
         };
-        allowance * estimated + self.variance * if is_continuous { SLACK } else { DISCRETE_SLACK }
+        (
+            allowance,
+            self.variance * if is_continuous { SLACK } else { DISCRETE_SLACK },
+        )
     }
 }

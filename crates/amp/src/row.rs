@@ -5,7 +5,7 @@ use sensing::Tile;
 
 use crate::Result;
 use crate::problem::Problem;
-use crate::vector::{energy, level, sum, total};
+use crate::vector::{energy, level, mean, sum, total};
 
 /// A row block keeps the widening that y asked for in the last iteration, if that is within this
 /// factor of what it asks for now. A matrix stored by rows can then be read once an iteration.
@@ -29,6 +29,8 @@ pub(crate) struct Row {
     /// How many times wider that is than the variances say, and how many times y asked for.
     pub widening: f64,
     pub wanted_widening: Option<f64>,
+    /// How far p was moved along the matrix's mean.
+    pub offset: f64,
     /// F, the mean slope.
     pub slope: f64,
     /// The mean of s², which equals F on average if τ is right.
@@ -51,6 +53,7 @@ impl Row {
             taus: Vec::new(),
             widening: 1.0,
             wanted_widening: None,
+            offset: 0.0,
             slope: 0.0,
             power: 0.0,
             movement: 0.0,
@@ -85,7 +88,19 @@ impl Row {
     /// Applies g_out to p at this τ.
     pub fn score(&mut self, problem: &Problem<'_>, tau: f64) -> Result<()> {
         (self.tau, self.taus) = (tau, problem.taus(self.index, tau));
-        let (index, taus) = (self.index, level(tau, &self.taus));
+        self.apply_output(problem)
+    }
+
+    /// Applies g_out to p, with a τ for each row.
+    pub fn score_each(&mut self, problem: &Problem<'_>, mut taus: Vec<f64>) -> Result<()> {
+        let floor = problem.tau(self.index, |_| 0.0);
+        taus.iter_mut().for_each(|tau| *tau = tau.max(floor));
+        (self.tau, self.taus) = (mean(&taus), taus);
+        self.apply_output(problem)
+    }
+
+    fn apply_output(&mut self, problem: &Problem<'_>) -> Result<()> {
+        let (index, taus) = (self.index, level(self.tau, &self.taus));
         Tile::new(problem.field, &mut self.p, &mut self.s, &mut self.slopes)
             .update(&|tile| problem.score(index, tile, taus))?;
         let slopes = match problem.row_gains(index) {

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use glm_core::{Spec, Values};
-use ndarray::Array1;
+use ndarray::{Array1, ArrayD};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,10 @@ pub enum MethodKind {
     Vamp,
     /// VAMP, with conjugate gradients in place of a factorisation.
     IterativeVamp,
+    /// Belief propagation on a very sparse matrix.
+    Propagation,
+    /// The posterior sampler.
+    Sampler,
 }
 
 impl MethodKind {
@@ -64,6 +68,8 @@ impl MethodKind {
             Self::CoupledGamp => "sc-gamp",
             Self::Vamp => "vamp",
             Self::IterativeVamp => "vamp-cg",
+            Self::Propagation => "bp",
+            Self::Sampler => "sampler",
         }
     }
 }
@@ -75,6 +81,9 @@ pub struct Solution {
     pub estimate: Values<'static>,
     /// The posterior variance of each entry; ∂η/∂r for a g_in that is no posterior mean.
     pub variances: Array1<f64>,
+    /// If they were asked for: with an atom at 0, the chance that each entry is not 0; with any
+    /// other discrete prior, an n × atoms table. None for any other prior, or with a basis.
+    pub probabilities: Option<ArrayD<f64>>,
     /// The expected ‖x̂ − x‖²/n, up to the global sign where the model cannot tell it.
     pub estimated_mse: f64,
     /// Whether the solver vouches for `estimated_mse`.

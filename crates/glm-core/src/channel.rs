@@ -160,6 +160,19 @@ pub trait Channel: Debug + Send + Sync {
         Ok(())
     }
 
+    /// Σ ln P(`y[i]` | Z ~ N(`z[i]`, `tau`)), for a real channel and `tau` above 0.
+    ///
+    /// A sampler uses `tau` to temper, so a channel may blur in a cheaper way that agrees at 0.
+    fn log_likelihood(&self, z: &[f64], y: &[f64], tau: f64) -> f64 {
+        let scores = z.iter().zip(y).map(|(&z, &y)| self.score(z, y, tau));
+        scores.map(|score| score.log_evidence).sum()
+    }
+
+    /// Whether [`log_likelihood`](Self::log_likelihood) is vectorised, as the sampler needs.
+    fn is_sampled_quickly(&self) -> bool {
+        false
+    }
+
     /// Refuses measurements that the channel cannot produce.
     fn check(&self, y: &[f64]) -> Result<()> {
         let outputs = self.outputs();

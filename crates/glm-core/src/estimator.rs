@@ -77,6 +77,11 @@ pub trait OutputStep: Debug + Send + Sync {
     fn channel(&self) -> Option<&dyn Channel> {
         None
     }
+
+    /// The same, to keep.
+    fn shared_channel(&self) -> Option<Arc<dyn Channel>> {
+        None
+    }
 }
 
 /// The Bayes g_in of a prior, or the Bayes g_out of a channel.
@@ -121,6 +126,10 @@ impl OutputStep for Bayes<dyn Channel> {
 
     fn channel(&self) -> Option<&dyn Channel> {
         Some(&*self.0)
+    }
+
+    fn shared_channel(&self) -> Option<Arc<dyn Channel>> {
+        Some(Arc::clone(&self.0))
     }
 }
 

@@ -170,6 +170,14 @@ impl ChannelFamily {
         self.changed(|_, own| (own.role == Role::Noise).then_some(variance))
     }
 
+    /// The family that learns its noise, whatever was stated.
+    pub fn learning_noise(&self) -> Self {
+        let learned = self.learned();
+        (self.clone()).learning_if(|own| {
+            own.role == Role::Noise || learned.iter().any(|other| other.1 == *own)
+        })
+    }
+
     /// The family that is known to have no noise.
     pub fn noiseless(&self) -> Result<Self> {
         Ok(self.with_noise(0.0)?.holding(Role::Noise))

@@ -28,6 +28,15 @@ pub struct Component {
     pub variance: f64,
 }
 
+impl Component {
+    /// The logarithm of its mass under the weight of `r` and `f` > 0, up to a term that all share.
+    /// A complex `r` is given by its modulus.
+    pub fn log_mass(self, field: Field, r: f64, f: f64) -> f64 {
+        let (offset, variance) = (r / f - self.mean, self.variance + f.recip());
+        self.weight.ln() - 0.5 * field.width() as f64 * (offset * offset / variance + variance.ln())
+    }
+}
+
 /// The law of one entry of the signal.
 ///
 /// Only [`posterior`](Self::posterior) and [`sample`](Self::sample) are required. A prior with
@@ -86,6 +95,11 @@ pub trait Prior: Debug + Send + Sync {
             mean: self.mean(),
             variance: self.variance(),
         }]
+    }
+
+    /// Whether [`components`](Self::components) is the exact law, which the sampler needs.
+    fn is_mixture(&self) -> bool {
+        false
     }
 
     /// The weight d of the part that has a density.

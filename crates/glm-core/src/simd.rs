@@ -63,6 +63,35 @@ pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     )
 }
 
+/// [`sum_of`] for a term so long that it vectorises only in a loop of its own. It skips any
+/// batch in which no term `matters`.
+#[inline(always)]
+pub(crate) fn sum_in_batches(
+    (a, b): (&[f64], &[f64]),
+    matters: impl Fn(f64, f64) -> bool + Copy,
+    term: impl Fn(f64, f64) -> f64 + Copy,
+) -> f64 {
+    const BATCH: usize = 32;
+    dispatch(
+        #[inline(always)]
+        move || {
+            let mut sums = [0.0; BATCH];
+            for (a, b) in a.chunks(BATCH).zip(b.chunks(BATCH)) {
+                let pairs = a.iter().zip(b);
+                if pairs
+                    .clone()
+                    .fold(false, |any, (&a, &b)| any | matters(a, b))
+                {
+                    for (sum, (&a, &b)) in sums.iter_mut().zip(pairs) {
+                        *sum += term(a, b);
+                    }
+                }
+            }
+            sum(&sums)
+        },
+    )
+}
+
 /// The sum of a slice.
 pub fn sum(values: &[f64]) -> f64 {
     sum_of(values, values, |value, _| value)

@@ -50,6 +50,28 @@ pub fn exp(x: f64) -> f64 {
     if x < -300.0 { 0.0 } else { value }
 }
 
+/// ln x, for a positive normal number.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    // ln f = 2·artanh t with t = (f − 1)/(f + 1), and f from √½ to √2 keeps t² below 0.03.
+    const SERIES: [f64; 10] = {
+        let (mut series, mut k) = ([0.0; 10], 0);
+        while k < series.len() {
+            series[k] = 2.0 / (2 * k + 1) as f64;
+            k += 1;
+        }
+        series
+    };
+    // An integer placed in the low bits of 2⁵² is added to it.
+    const SHIFT: f64 = 4503599627370496.0;
+    let (bits, one) = (x.to_bits(), 1f64.to_bits());
+    let biased = bits.wrapping_add(one - FRAC_1_SQRT_2.to_bits()) >> 52;
+    let fraction = f64::from_bits(bits.wrapping_add(one).wrapping_sub(biased << 52));
+    let exponent = f64::from_bits(SHIFT.to_bits() | biased) - (SHIFT + 1023.0);
+    let t = (fraction - 1.0) / (fraction + 1.0);
+    exponent.mul_add(std::f64::consts::LN_2, t * polynomial(t * t, &SERIES))
+}
+
 /// exp(x²)·erfc(x) for x ≥ 0.
 #[inline(always)]
 pub fn erfcx(x: f64) -> f64 {
@@ -147,6 +169,14 @@ mod tests {
         }
         assert_eq!(exp(-1e300), 0.0);
         assert_eq!(exp(f64::NEG_INFINITY), 0.0);
+    }
+
+    #[test]
+    fn ln_matches_the_standard_library() {
+        for step in -7000..7000 {
+            let x = (f64::from(step) * 0.0997).exp();
+            assert!((ln(x) - x.ln()).abs() <= 1e-15 * x.ln().abs(), "{x}");
+        }
     }
 
     #[test]

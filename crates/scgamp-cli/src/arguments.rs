@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
-use scgamp::{Channel, Design, DesignSource, Error, Estimator, Options, Prior, Result};
+use scgamp::{
+    Channel, Design, DesignSource, Error, Estimator, MethodChoice, Options, Prior, Result,
+};
 
 /// The help's list of what can be named.
 pub fn models() -> String {
@@ -97,6 +99,9 @@ pub fn read_design(path: &Path) -> Result<Design> {
 
 #[derive(Args)]
 pub struct Iteration {
+    /// auto, gamp, vamp or sampler
+    #[arg(long, default_value_t)]
+    method: MethodChoice,
     /// The most iterations [default: 1000, plus 50 for each column block]
     #[arg(long)]
     max_iterations: Option<usize>,
@@ -111,6 +116,7 @@ pub struct Iteration {
 impl Iteration {
     pub fn options(&self, seed: u64) -> Result<Options> {
         let options = Options {
+            method: self.method,
             max_iterations: self.max_iterations,
             tolerance: self.tolerance,
             plain: self.plain,

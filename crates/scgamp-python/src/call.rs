@@ -11,7 +11,7 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use scgamp::{Progress, Theory};
+use scgamp::{Progress, Snapshot, Theory};
 use scgamp_cli::Bar;
 
 use crate::errors::Raise;
@@ -46,8 +46,11 @@ pub struct Call {
 }
 
 impl Call {
-    /// An observer's answer.
-    pub fn poll(&self) -> ControlFlow<()> {
+    /// Shows a run whose error began at `variance`, and gives an observer's answer.
+    pub fn watch_run(&self, run: &dyn Snapshot, variance: f64) -> ControlFlow<()> {
+        if let Some(bar) = &self.bar {
+            bar.show_wave(run, variance)?;
+        }
         match self.is_cancelled() {
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(()),

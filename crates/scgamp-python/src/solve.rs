@@ -1,5 +1,6 @@
 //! `solve` and `demo`.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -8,7 +9,7 @@ use pyo3::prelude::*;
 use pythonize::pythonize;
 use scgamp::glm_core::Field;
 use scgamp::sensing::Precision;
-use scgamp::{BasisKind, Matrix, Recovery, Storage};
+use scgamp::{BasisKind, Matrix, Recovery, Snapshot, Storage};
 
 use crate::arrays::{Given, to_numpy};
 use crate::call::Runner;
@@ -115,15 +116,32 @@ pub enum Measurements<'py> {
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Known {
+pub struct Known<'py> {
+    start: Option<Given<'py>>,
+    time_limit: Option<f64>,
     prior: Option<Input>,
     channel: String,
     basis: Option<String>,
     shape: Option<[usize; 2]>,
 }
 
-/// The report, the estimates and the variances, and the axis along which a table's runs lie.
-type Solved<'py> = ([Bound<'py, PyAny>; 3], Option<usize>);
+/// Probabilities come unasked, so a table of more than a gigabyte is left out.
+const MOST_PROBABILITIES: usize = 1 << 27;
+
+/// Shows a run to the user's callback.
+fn tell(callback: &Py<PyAny>, run: &dyn Snapshot) -> PyResult<()> {
+    let (iterations, mse, estimate) = (run.iterations(), run.estimated_mse(), run.estimate());
+    let call = |py: Python<'_>| {
+        callback
+            .call1(py, (iterations, mse, to_numpy(py, estimate)))
+            .map(drop)
+    };
+    Python::try_attach(call).unwrap_or(Ok(()))
+}
+
+/// The report, the estimates, the variances and the probabilities, and the axis along which a table's
+/// runs lie.
+type Solved<'py> = ([Bound<'py, PyAny>; 4], Option<usize>);
 
 #[pyfunction]
 pub fn solve<'py>(
@@ -131,18 +149,27 @@ pub fn solve<'py>(
     runner: Runner,
     y: Measurements<'_>,
     sensor: Sensor<'_>,
-    known: Known,
+    known: Known<'_>,
     iteration: Iteration,
+    callback: Option<Py<PyAny>>,
 ) -> PyResult<Solved<'py>> {
     let mut recovery = sensor.recovery(py).raise()?;
     if let Some(prior) = known.prior {
         recovery = recovery.prior(prior.family().raise()?);
     }
+    if let Some(start) = &known.start {
+        recovery = recovery.start(start.values());
+    }
+    let chances = recovery
+        .probabilities_per_entry()
+        .map(|count| count.saturating_mul(recovery.size()[1]));
     let basis = known.basis.as_deref().map(str::parse::<BasisKind>);
     let recovery = (recovery.channel(known.channel.parse().raise()?))
         .basis(basis.transpose().raise()?)
         .shape(known.shape)
-        .options(iteration.into());
+        .time_limit(known.time_limit)
+        .with_probabilities(chances.is_some_and(|count| count <= MOST_PROBABILITIES))
+        .options(iteration.options().raise()?);
     let y = match &y {
         Measurements::Array(array) => array.values(),
         Measurements::File(path) => {
@@ -150,13 +177,31 @@ pub fn solve<'py>(
         }
     };
     let start = Instant::now();
-    let solutions = runner.run(py, |call| Ok(recovery.solve_all(y, &mut |_| call.poll())?))?;
+    let mut raised = None;
+    let solutions = runner.run(py, |call| {
+        let mut variance = None;
+        Ok(recovery.solve_all(y, &mut |run| {
+            raised = callback
+                .as_ref()
+                .and_then(|callback| tell(callback, run).err());
+            match raised {
+                Some(_) => ControlFlow::Break(()),
+                None => call.watch_run(run, *variance.get_or_insert_with(|| run.estimated_mse())),
+            }
+        })?)
+    });
+    let solutions = raised.map_or(solutions, Err)?;
     let report = scgamp::solve_report(&solutions, start.elapsed().as_secs_f64());
     let (estimates, variances) = (solutions.estimates(), solutions.variances().into());
     let results = [
         pythonize(py, &report)?,
         to_numpy(py, estimates),
         to_numpy(py, variances),
+        solutions
+            .probabilities()
+            .map_or(py.None().into_bound(py), |chances| {
+                to_numpy(py, chances.into())
+            }),
     ];
     Ok((results, solutions.axis()))
 }

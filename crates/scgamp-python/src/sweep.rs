@@ -17,20 +17,22 @@ use crate::theory::List;
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Iteration {
+    method: String,
     max_iterations: Option<usize>,
     tolerance: Option<f64>,
     plain: bool,
     seed: u64,
 }
 
-impl From<Iteration> for Options {
-    fn from(given: Iteration) -> Self {
-        Self {
-            max_iterations: given.max_iterations,
-            tolerance: given.tolerance.unwrap_or(Self::default().tolerance),
-            plain: given.plain,
-            seed: given.seed,
-        }
+impl Iteration {
+    pub fn options(&self) -> scgamp::Result<Options> {
+        Ok(Options {
+            method: self.method.parse()?,
+            max_iterations: self.max_iterations,
+            tolerance: self.tolerance.unwrap_or(Options::default().tolerance),
+            plain: self.plain,
+            seed: self.seed,
+        })
     }
 }
 
@@ -75,7 +77,7 @@ impl Sweep {
     ) -> PyResult<Self> {
         let source = &plan.design.get().0;
         let open = || {
-            let (prior, options) = (parse_prior(&plan.prior)?, Options::from(plan.iteration));
+            let (prior, options) = (parse_prior(&plan.prior)?, plan.iteration.options()?);
             let deltas = source.deltas(List::read(plan.delta, scgamp::parse_deltas)?)?;
             let experiment = Experiment {
                 ensemble: source.ensemble(ensemble(plan.ensemble.as_deref())?, prior.field()),

@@ -54,7 +54,7 @@ def test_every_command_and_option_has_its_name_in_python(program):
     names = re.findall(r"^  ([a-z]+) ", help_of().split("Commands:")[1].split("\n\n")[0], re.MULTILINE)
     assert "solve" in names
     # Python returns arrays and draws on axes, and only takes a seed or threads where they matter.
-    files = {"help", "json", "plot", "csv", "out", "variances", "seed", "threads"}
+    files = {"help", "json", "plot", "csv", "out", "variances", "probabilities", "seed", "threads"}
     for name in set(names) - {"help"}:
         options = set(re.findall(r"^ +(?:-\w, )?--([a-z-]+)", help_of(name), re.MULTILINE))
         parameters = {key.replace("_", "-") for key in inspect.signature(getattr(scgamp, name)).parameters}

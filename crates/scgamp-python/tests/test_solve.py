@@ -204,3 +204,29 @@ def test_a_picture_that_is_sparse_in_a_basis(in_design):
     assert np.allclose(solution.estimate, picture, atol=1e-3)
     assert np.allclose(design @ picture.ravel(), y) and np.allclose(y @ design, y @ scgamp.export(design))
     assert scgamp.design(design, delta=0.6).basis == design.basis
+
+
+def test_probabilities_a_start_and_a_callback(sparse_problem, command):
+    matrix, x, y = sparse_problem
+    seen = []
+    found = scgamp.solve(y, matrix, channel="linear", method="gamp", start=x, callback=seen.append)
+    assert [state.iteration for state in seen] == list(range(found.iterations + 1))
+    assert np.array_equal(seen[0].estimate, x)
+    assert found.probabilities[abs(x) > 0.1].min() > 0.999 and np.median(found.probabilities) < 0.1
+
+    np.savez("d.npz", A=matrix, x=x, y=y)
+    files = {"matrix": "d.npz:A", "start": "d.npz:x", "out": "x.npy", "probabilities": "p.npy"}
+    command("solve", "d.npz:y", channel="linear", method="gamp", **files)
+    assert np.array_equal(np.load("p.npy"), found.probabilities)
+
+    with pytest.raises(ZeroDivisionError):
+        scgamp.solve(y, matrix, channel="linear", callback=lambda state: 1 / 0)
+    with pytest.warns(scgamp.DoubtWarning, match="time ran out"):
+        scgamp.solve(y, matrix, channel="linear", time_limit=1e-9)
+
+
+def test_a_table_of_y_has_a_table_of_atoms_for_each(sparse_problem):
+    matrix, signs = sparse_problem[0][:, :450], np.random.default_rng(1).choice([-1, 1], (450, 3))
+    found = scgamp.solve(matrix @ signs, matrix, prior="two-point:p=0.5", channel="linear")
+    assert found.probabilities.shape == (3, 450, 2)
+    assert np.allclose(found.runs[2].probabilities[:, 1], signs[:, 2] > 0)

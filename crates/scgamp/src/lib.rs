@@ -28,8 +28,8 @@ mod simulate;
 mod theory;
 
 pub use amp::{
-    MethodKind, Options, Recovery, Snapshot, Solution, Solutions, Status, mean_squared_error,
-    ndarray_linalg,
+    MethodChoice, MethodKind, Options, Recovery, Snapshot, Solution, Solutions, Status,
+    mean_squared_error, ndarray_linalg,
 };
 pub use design::{
     DesignOptions, DesignSource, Optimizer, Optimum, design, export, file as design_file, in_basis,

@@ -5,6 +5,7 @@ mod baselines;
 mod design;
 mod design_search;
 mod estimators;
+mod finite_size;
 mod ldpc;
 mod limits;
 mod models;
@@ -30,6 +31,7 @@ type Draw = fn(&Settings) -> Result<Figure>;
 const FIGURES: &[(&str, Draw)] = &[
     ("potential", limits::potential),
     ("mmse", limits::mmse),
+    ("finite-size", finite_size::figure),
     ("gap", limits::gap),
     ("ldpc", ldpc::figure),
     ("design", design::figure),

@@ -4,8 +4,9 @@ use glm_core::learning::Predictions;
 use glm_core::simd::squared_distance;
 use glm_core::{Channel, Prior, Role};
 
-use super::outcome::Verdict;
 use super::predictions::{SUBSAMPLE, blind, held_out};
+use super::scale::Scale;
+use super::verdict::{Fault, PLAINLY_RELATED, RELATED, Verdict};
 use crate::method::{Belief, Check};
 use crate::problem::Problem;
 use crate::row::Row;
@@ -14,18 +15,14 @@ use crate::{Result, Status};
 
 /// The z-score at which y's objection is believed.
 const SIGNIFICANCE: f64 = 5.0;
-/// The log-likelihood that the predictions must gain over knowing nothing.
-const RELATED: f64 = 6.0;
-/// A gain that chance does not reach, however often it is looked for.
-const PLAINLY_RELATED: f64 = 4.0 * RELATED;
 /// The sizes of the subsamples that are looked at first. The smallest clears an accurate run.
 const GLANCES: [usize; 4] = [16, 96, 512, 4096];
+/// This few measurements may fail to show a relation that is there.
+const FEW: usize = 128;
 /// The measurements' power may differ from the prior's by this factor before the scale is blamed.
 const SCALE: f64 = 9.0;
 /// An estimate with more than this share of Var X as its error says next to nothing.
 const LOST: f64 = 0.8;
-
-const UNRELATED: &str = "y shows no relation to the matrix; it may be out of order, belong to another matrix, be mostly noise, or hold too few measurements";
 
 /// Judges a run from its `rest`: the check of its state, or else how it ended without one.
 pub(super) fn diagnose(
@@ -41,9 +38,9 @@ pub(super) fn diagnose(
         Ok(check) if check.objection < SIGNIFICANCE => Status::Converged,
         Ok(_) => Status::ModelMismatch,
     };
-    let (mut cause, mut evidence) = (flaw.map(String::from), 0.0);
+    let (mut cause, mut evidence, mut in_y) = (flaw.map(String::from), f64::INFINITY, None);
     let model = problem.model.bayes().filter(|_| !problem.options.plain);
-    if let Some((prior, channel)) = model.filter(|_| !problem.options.has_cut_short(status)) {
+    if let Some((prior, channel)) = model.filter(|_| !problem.settings.has_cut_short(status)) {
         let case = Case {
             problem,
             rows,
@@ -51,25 +48,38 @@ pub(super) fn diagnose(
             prior,
             channel,
         };
-        if status == Status::Converged && case.is_plainly_sound()? {
+        let stretch = Scale::missing_factor(problem, rows, belief);
+        let may_skip =
+            status == Status::Converged && stretch.is_none() && !problem.model.needs_evidence;
+        if may_skip && case.is_plainly_sound()? {
             return Ok(Verdict::VOUCHED);
         }
         let relation = case.relation()?;
         let is_unrelated = case.is_unrelated(&relation, status);
-        if status == Status::Converged && (is_unrelated || case.is_out_of_scale()?) {
+        if stretch.is_some()
+            || status == Status::Converged && (is_unrelated || case.is_out_of_scale()?)
+        {
             status = Status::ModelMismatch;
         }
-        let misfit = (status == Status::ModelMismatch).then(|| case.misfit());
-        let unrelated = is_unrelated.then(|| UNRELATED.into());
-        cause = case
-            .wrong_scale(&relation)
-            .or(unrelated)
-            .or(misfit)
+        let wrong_scale = stretch.or(case.wrong_scale(&relation));
+        in_y = wrong_scale
+            .map(Fault::Scale)
+            .or(is_unrelated.then_some(Fault::Unrelated));
+        cause = (status == Status::ModelMismatch)
+            .then(|| case.misfit())
             .or(cause);
         evidence = relation.gain;
     }
     let advice = match status {
-        Status::Converged => return Ok(Verdict::VOUCHED),
+        Status::Converged => {
+            return Ok(Verdict {
+                evidence,
+                ..Verdict::VOUCHED
+            });
+        }
+        Status::IterationLimit if problem.settings.is_out_of_time() => {
+            "the time ran out; allow it more"
+        }
         Status::IterationLimit => "the iteration had not settled; allow it more iterations",
         Status::Diverged => "the iteration blew up; check the scale of the prior and of y",
         Status::ModelMismatch => {
@@ -78,8 +88,9 @@ pub(super) fn diagnose(
     };
     Ok(Verdict {
         status,
-        doubt: cause.or_else(|| Some(advice.into())),
+        cause: cause.or_else(|| Some(advice.into())),
         evidence,
+        in_y,
     })
 }
 
@@ -174,7 +185,7 @@ impl Case<'_> {
         }
         // Learned noise can explain any y, so it must be shown to explain this one.
         let should_relate = relation.expected > PLAINLY_RELATED
-            || self.problem.model.channel.learns(Role::Noise)
+            || self.problem.model.channel.learns(Role::Noise) && self.problem.layout.m() > FEW
             || status == Status::ModelMismatch;
         // A large x̂ that has removed none of the doubt was fitted to noise.
         let is_futile =
@@ -210,13 +221,11 @@ impl Case<'_> {
         Ok(is_inexact && found < 1e-2 * promised && promised > 4.0 * error)
     }
 
-    fn wrong_scale(&self, relation: &Relation) -> Option<String> {
+    /// The factor by which the size of y puts the signal beyond a stated prior's, if that is far.
+    fn wrong_scale(&self, relation: &Relation) -> Option<f64> {
         let ratio = relation.power? / self.prior.power();
         let is_free = self.problem.model.priors[0].learns_scale();
-        (!is_free && !(1.0 / SCALE..SCALE).contains(&ratio)).then(|| {
-            let factor = ratio.sqrt();
-            format!("y suggests a signal of about {factor:.1e} times the prior's scale; check the units, or leave out `var` to learn it")
-        })
+        (!is_free && !(1.0 / SCALE..SCALE).contains(&ratio)).then(|| ratio.sqrt())
     }
 
     /// What to say of a y that relates to the matrix, but does not fit.

@@ -7,12 +7,16 @@ use sensing::Operator;
 
 use super::diagnosis::diagnose;
 use super::learner::Learner;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Seen};
 use super::pace::Pace;
+use super::scale::Scale;
+use super::verdict::RELATED;
+use crate::job::{Job, Settings};
 use crate::method::{Belief, Method, Reading, Stepping};
 use crate::model::Model;
 use crate::problem::Problem;
-use crate::{Error, Observer, Options, Result, Snapshot, Status};
+use crate::vector::energy;
+use crate::{Error, Observer, Result, Snapshot, Status};
 
 /// Each stall multiplies the step by this, until it would fall below `LEAST_STEP`. A blow-up
 /// counts as two.
@@ -20,6 +24,8 @@ const DAMPING: f64 = 0.7;
 const LEAST_STEP: f64 = 0.2;
 /// An estimate with this many times the prior's power has blown up.
 const BLOW_UP: f64 = 1e12;
+/// One that predicts nothing is dropped for the prior's mean if it has this many times that power.
+const WILD: f64 = 3.0;
 /// More repairs than this are going round in a circle.
 const MAX_REPAIRS: usize = 20;
 /// Runs that share each reading of the matrix. More would gain little, and cost memory.
@@ -44,16 +50,16 @@ struct Run<'a, M> {
 
 /// Runs the method that `start` makes on each y, to its end and its diagnosis.
 pub(crate) fn drive<M: Method>(
-    (operator, model, options): (&dyn Operator, &Model, &Options),
-    ys: &[&[f64]],
+    (operator, model, settings): (&dyn Operator, &Model, Settings<'_>),
+    jobs: &[Job<'_>],
     start: impl Fn(&Problem<'_>) -> Result<M> + Sync,
     observer: &mut Observer<'_>,
 ) -> Result<Vec<Outcome>> {
     let (layout, mut outcomes) = (operator.layout(), Vec::new());
-    for ys in ys.chunks((BATCH_ENTRIES / (layout.m() + layout.n())).clamp(1, BATCH)) {
-        let runs = ys
+    for jobs in jobs.chunks((BATCH_ENTRIES / (layout.m() + layout.n())).clamp(1, BATCH)) {
+        let runs = jobs
             .par_iter()
-            .map(|y| Run::new(Problem::new(operator, model, y, options)?, &start));
+            .map(|&job| Run::new(Problem::new(operator, model, job, settings)?, &start));
         let runs: Vec<_> = runs.collect();
         let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
         loop {
@@ -85,7 +91,9 @@ fn step_together<M: Method>(mut runs: Vec<&mut Run<'_, M>>) -> Result<()> {
     (runs.into_par_iter().zip(readings)).try_for_each(|(run, reading)| {
         run.react(reading)?;
         run.iterations += 1;
-        if run.iterations >= run.problem.options.iteration_limit(run.problem.layout) {
+        if run.iterations >= run.problem.options.iteration_limit(run.problem.layout)
+            || run.problem.settings.is_out_of_time()
+        {
             run.ending.get_or_insert(Status::IterationLimit);
         }
         Ok(())
@@ -95,7 +103,8 @@ fn step_together<M: Method>(mut runs: Vec<&mut Run<'_, M>>) -> Result<()> {
 impl<'a, M: Method> Run<'a, M> {
     fn new(mut problem: Problem<'a>, start: impl Fn(&Problem<'_>) -> Result<M>) -> Result<Self> {
         Ok(Self {
-            learner: Learner::start(&mut problem)?,
+            learner: Learner::start(&mut problem)
+                .map(|own| if M::IS_EXACT { Learner::default() } else { own })?,
             method: start(&problem)?,
             problem,
             iterations: 0,
@@ -165,27 +174,49 @@ impl<'a, M: Method> Run<'a, M> {
         Ok(has_repaired)
     }
 
-    fn finish(self) -> Result<Outcome> {
+    fn finish(mut self) -> Result<Outcome> {
         let ending = self.ending.unwrap_or(Status::IterationLimit);
+        self.method.adopt_parameters(&mut self.problem.model)?;
+        let (problem, method) = (&self.problem, &self.method);
         let mut belief = match self.fallback {
             Some((_, best)) if ending == Status::Diverged => best,
-            _ => self.method.belief(&self.problem),
+            _ => method.belief(problem),
         };
-        let is_at_rest = ending == Status::Converged;
-        let check = is_at_rest
-            .then(|| self.method.check(&self.problem))
+        let check = (ending == Status::Converged)
+            .then(|| method.check(problem))
             .transpose()?;
-        belief.mse += check.as_ref().map_or(0.0, |check| check.added_mse);
+        let (inflation, added_mse) = check
+            .as_ref()
+            .map_or((1.0, 0.0), |check| (check.inflation, check.added_mse));
+        let verdict = diagnose(problem, method.rows(), &belief, check.ok_or(ending))?;
+        let has_blown_up =
+            energy(&belief.estimate) > WILD * problem.power() * problem.layout.n() as f64;
+        if verdict.evidence < RELATED && has_blown_up {
+            let variances = vec![problem.variance; problem.layout.n()];
+            belief = Belief::new(
+                problem.prior_mean(variances.len()),
+                variances,
+                problem.variance,
+            );
+        } else if !(M::IS_EXACT || problem.options.plain) {
+            if inflation > 1.0 {
+                belief
+                    .variances
+                    .iter_mut()
+                    .for_each(|variance| *variance *= inflation);
+                belief.mse *= inflation;
+            }
+            Scale::add_doubt(problem, method.rows(), &mut belief);
+        }
+        belief.mse += added_mse;
+        let is_kept = problem.settings.keeps_observations && !M::IS_EXACT;
         Ok(Outcome {
-            verdict: diagnose(
-                &self.problem,
-                self.method.rows(),
-                &belief,
-                check.ok_or(ending),
-            )?,
+            seen: is_kept.then(|| Seen::of(problem, method.observations())),
+            verdict,
             belief,
-            kind: self.method.kind(),
+            kind: method.kind(),
             iterations: self.iterations,
+            is_suspect: false,
             model: self.problem.model,
         })
     }

@@ -9,6 +9,7 @@ use super::predictions::{SUBSAMPLE, blind, held_out};
 use crate::method::{Method, Observed, Part, Reading};
 use crate::model::Model;
 use crate::problem::Problem;
+use crate::row::Row;
 use crate::vector::{energy, mean};
 use crate::{Error, Result};
 
@@ -22,6 +23,8 @@ const FIRST_CLARITY: f64 = 4.0;
 const GROWN: f64 = 0.05;
 /// An entry whose f·E|X|² is below this says nothing of the prior.
 const LEAST_CLARITY: f64 = 1e-6;
+/// A start is given at least this share of Var X as its error, since it may have been fitted to y.
+const LEAST_START_ERROR: f64 = 1e-4;
 
 /// Fits a problem's model to what its method sees.
 #[derive(Default)]
@@ -41,6 +44,24 @@ pub(crate) struct Learner {
 impl Learner {
     /// Sets what is to be learned to a first guess from the size of y, and checks y.
     pub fn start(problem: &mut Problem<'_>) -> Result<Self> {
+        let learner = Self::guess(problem)?;
+        let Some((start, channel)) = problem.job.start.zip(problem.model.channel()) else {
+            return Ok(learner);
+        };
+        // The error of a user's start is the one that explains y best.
+        let mut rows =
+            Vec::from_iter((0..problem.layout.rows().count()).map(|row| Row::new(problem, row)));
+        let z = problem.operator.forward(start)?;
+        for row in &mut rows {
+            row.p = z[problem.field.span(problem.layout.rows().range(row.index))].to_vec();
+            row.score(problem, problem.tau(row.index, |_| problem.variance))?;
+        }
+        let share = held_out(problem, &rows, SUBSAMPLE).best_scale(channel)?;
+        problem.start_variance *= share.unwrap_or(1.0).clamp(LEAST_START_ERROR, 1.0);
+        Ok(learner)
+    }
+
+    fn guess(problem: &mut Problem<'_>) -> Result<Self> {
         let (mut learner, model) = (Self::default(), &problem.model);
         let learns_prior = model.priors[0].is_open();
         let Some(channel) = model
@@ -123,7 +144,7 @@ impl Learner {
     /// Tells whether it ended just now.
     pub fn stops_waiting(&mut self, problem: &Problem<'_>, now: Reading, is_stuck: bool) -> bool {
         let ends = self.is_waiting
-            && has_grown(problem, now.energy)
+            && has_grown(problem, now.energy, now.least_mse)
             && (is_stuck || now.least_mse < 0.5 * problem.variance);
         self.is_waiting &= !ends;
         ends
@@ -162,7 +183,9 @@ impl Learner {
         let (least_f, width) = (LEAST_CLARITY / problem.power(), problem.field.width());
         let mut seen = vec![Observations::default(); problem.model.priors.len()];
         let blocks = blocks.into_iter().enumerate();
-        for (index, block) in blocks.filter(|(_, block)| has_grown(problem, block.energy)) {
+        for (index, block) in
+            blocks.filter(|(_, block)| has_grown(problem, block.energy, block.mse))
+        {
             let start = problem.layout.columns().range(index).start;
             for (place, r) in block.r.chunks_exact(width).enumerate() {
                 seen[problem.model.scale(start + place)].push(r, block.f.at(place), least_f);
@@ -173,14 +196,16 @@ impl Learner {
         let has_changed = changes.collect::<Result<Vec<_>, _>>()?.contains(&true);
         if has_changed {
             self.adopt_priors(&mut problem.model)?;
+            problem.least_variance = problem.variance.min(problem.model.input.start().1);
         }
         Ok(has_changed)
     }
 }
 
-/// Whether entries with this mean of |x̂|² can be learned from.
-fn has_grown(problem: &Problem<'_>, energy: f64) -> bool {
-    !problem.model.is_sign_blind() || energy > GROWN * problem.power()
+/// Whether entries with this mean of |x̂|² and this error can be learned from. A first guess may be
+/// far too large, as where the matrix has a mean.
+fn has_grown(problem: &Problem<'_>, energy: f64, mse: f64) -> bool {
+    !problem.model.is_sign_blind() || energy > (GROWN * problem.power()).min(mse / GROWN)
 }
 
 /// The power of y, less what the matrix's mean gives it where that is known.

@@ -1,6 +1,7 @@
 //! All that is the same for every method: the loop, learning, and the choice among attempts.
 
 pub mod attempts;
+pub mod collinear;
 mod diagnosis;
 pub mod driver;
 pub mod learner;
@@ -8,3 +9,5 @@ pub mod outcome;
 mod pace;
 mod predictions;
 pub mod rehearsal;
+mod scale;
+pub mod verdict;

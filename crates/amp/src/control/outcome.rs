@@ -1,9 +1,14 @@
-use glm_core::{Role, Values};
-use ndarray::Array1;
+use glm_core::simd::squared_distance;
+use glm_core::special::exp;
+use glm_core::{Component, Field, Role, Values};
+use ndarray::{Array1, Array2, ArrayD, Axis};
 use sensing::BasisPlan;
 
-use crate::method::Belief;
+use super::verdict::Verdict;
+use crate::method::{Belief, Observed};
 use crate::model::Model;
+use crate::problem::Problem;
+use crate::vector::energy;
 use crate::{MethodKind, Result, Snapshot, Solution, Status};
 
 /// How one attempt on one y ended.
@@ -13,29 +18,94 @@ pub(crate) struct Outcome {
     pub kind: MethodKind,
     pub iterations: usize,
     pub verdict: Verdict,
+    /// Whether a check of the method's assumptions has had to raise the estimated error.
+    pub is_suspect: bool,
+    pub seen: Option<Seen>,
 }
 
-/// What the diagnosis says of a run.
-pub(crate) struct Verdict {
-    pub status: Status,
-    /// The likely cause of any status but `Converged`.
-    pub doubt: Option<String>,
-    /// The log-likelihood that held-out predictions gain over knowing nothing. It is measured only
-    /// where there is doubt.
-    pub evidence: f64,
+/// Each entry's weight exp(rx − fx²/2), in the user's order. A complex r is kept as its modulus.
+pub(crate) struct Seen {
+    r: Vec<f64>,
+    pub f: Vec<f64>,
 }
 
-impl Verdict {
-    pub const VOUCHED: Self = Self {
-        status: Status::Converged,
-        doubt: None,
-        evidence: f64::INFINITY,
-    };
+impl Seen {
+    pub fn of(problem: &Problem<'_>, blocks: Vec<Observed<'_>>) -> Self {
+        let join = |value: fn(&[f64], f64) -> f64| {
+            let parts = blocks.iter().map(|block| {
+                let entries = block.r.chunks(problem.field.width()).enumerate();
+                Vec::from_iter(entries.map(|(place, r)| value(r, block.f.at(place))))
+            });
+            let parts: Vec<_> = parts.collect();
+            problem
+                .operator
+                .to_user_order(parts.iter().map(Vec::as_slice), Field::Real)
+        };
+        Self {
+            r: join(|r, _| r.get(1).map_or(r[0], |im| r[0].hypot(*im))),
+            f: join(|_, f| f),
+        }
+    }
+
+    /// Each entry's chance of each component.
+    fn chances(&self, parts: &[Component], field: Field) -> Array2<f64> {
+        let mut table = Array2::zeros((self.f.len(), parts.len()));
+        for ((mut row, &r), &f) in table.outer_iter_mut().zip(&self.r).zip(&self.f) {
+            let mass = |part: &Component| {
+                if f > 0.0 {
+                    part.log_mass(field, r, f)
+                } else {
+                    part.weight.ln()
+                }
+            };
+            row.iter_mut()
+                .zip(parts)
+                .for_each(|(chance, part)| *chance = mass(part));
+            let top = row.fold(f64::MIN, |top, &mass| top.max(mass));
+            row.mapv_inplace(|mass| exp(mass - top));
+            row /= row.sum();
+        }
+        table
+    }
 }
 
 impl Outcome {
     pub fn is_vouched_for(&self) -> bool {
         self.verdict.status == Status::Converged
+    }
+
+    /// Whether this finds no rival to an exact answer, which it only gives less sharply.
+    pub fn confirms(&self, exact: &Self) -> bool {
+        /// The shares of Var X below which an answer is exact, and below which it is sharp.
+        const EXACT: f64 = 1e-8;
+        const SHARP: f64 = 1e-3;
+        let (own, other, variance) = (&self.belief, &exact.belief, exact.model.input.start().1);
+        let distance =
+            squared_distance(&own.estimate, &other.estimate) / own.variances.len() as f64;
+        !exact.is_suspect
+            && other.mse < EXACT * variance
+            && own.mse < SHARP * variance
+            && distance < 4.0 * own.mse
+    }
+
+    /// A real estimate's degrees of freedom, if what it saw was kept. Entries so small that they only
+    /// fit the rounding of y do not count.
+    pub fn freedom(&self) -> f64 {
+        const ROUNDING: f64 = 1e-10;
+        let (
+            Belief {
+                estimate,
+                variances,
+                ..
+            },
+            seen,
+        ) = (&self.belief, self.seen.iter());
+        let least = ROUNDING * energy(estimate) / variances.len() as f64;
+        let entries = seen.flat_map(|seen| &seen.f).zip(variances).zip(estimate);
+        let entries = entries.filter(|((_, variance), x)| *x * *x + **variance > least);
+        entries
+            .map(|((f, variance), _)| (f * variance).min(1.0))
+            .sum()
     }
 
     /// Puts the noise back into the units of the `user`'s model, where it is `factor` times larger.
@@ -54,13 +124,42 @@ impl Outcome {
         Ok(())
     }
 
+    /// See [`Solution::probabilities`].
+    fn probabilities(&self) -> Option<ArrayD<f64>> {
+        let parts = self.model.prior()?.components();
+        let zero = parts
+            .iter()
+            .position(|part| [part.mean, part.variance] == [0.0; 2]);
+        if zero.is_none() && parts.iter().any(|part| part.variance > 0.0) {
+            return None;
+        }
+        let table = self.belief.chances.clone();
+        let mut table =
+            table.or_else(|| Some(self.seen.as_ref()?.chances(&parts, self.belief.field())))?;
+        let Some(zero) = zero else {
+            return Some(table.into_dyn());
+        };
+        // A sum, since 1 less the atom's chance would lose a small one.
+        table.column_mut(zero).fill(0.0);
+        Some(
+            table
+                .sum_axis(Axis(1))
+                .mapv(|chance| chance.min(1.0))
+                .into_dyn(),
+        )
+    }
+
     /// The result for the user, whose signal has its coefficients in `basis` if there is one.
-    pub fn into_solution(self, basis: Option<&BasisPlan>) -> Solution {
+    pub fn into_solution(self, basis: Option<&BasisPlan>, with_probabilities: bool) -> Solution {
+        let probabilities = (with_probabilities && basis.is_none())
+            .then(|| self.probabilities())
+            .flatten();
         let (field, model) = (self.belief.field(), self.model);
         let Belief {
             mut estimate,
             mut variances,
             mse,
+            ..
         } = self.belief;
         if let Some(basis) = basis {
             basis.synthesise(&mut estimate);
@@ -70,6 +169,7 @@ impl Outcome {
         Solution {
             estimate: Values::vector(field, estimate),
             variances: variances.into(),
+            probabilities,
             estimated_mse: mse,
             status: self.verdict.status,
             iterations: self.iterations,
@@ -77,7 +177,7 @@ impl Outcome {
             prior: model.input.spec(),
             scale_priors: scales.filter_map(|prior| prior.function().spec()).collect(),
             channel: model.channel().map(|channel| channel.spec()),
-            doubt: self.verdict.doubt,
+            doubt: self.verdict.doubt(),
         }
     }
 }

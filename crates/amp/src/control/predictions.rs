@@ -10,7 +10,7 @@ use crate::vector::dot;
 pub(super) const SUBSAMPLE: usize = 1 << 14;
 
 /// The row block, and the place in it, of at most `count` evenly spaced measurements.
-fn places<'a>(
+pub(super) fn places<'a>(
     problem: &Problem<'a>,
     count: usize,
 ) -> impl Iterator<Item = (usize, usize)> + use<'a> {

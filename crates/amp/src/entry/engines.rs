@@ -1,112 +1,177 @@
-//! Each method on an operator.
+//! Each method of message passing on an operator, with the checks that it needs.
 
 use std::cell::OnceCell;
 
-use sensing::{Operator, Survey};
+use glm_core::{Field, Role};
+use sensing::{Operator, Spectrum, Survey};
 
-use crate::control::attempts::{Engine, best_of};
+use crate::control::attempts::{Engine, with_simpler_prior};
+use crate::control::collinear;
 use crate::control::driver::drive;
 use crate::control::learner::Learner;
 use crate::control::outcome::Outcome;
-use crate::control::rehearsal::calibrate;
+use crate::control::rehearsal::{calibrate, seek_rivals};
+use crate::job::{Job, Settings};
+use crate::method::Method;
 use crate::methods::gamp::Gamp;
+use crate::methods::propagation::{Graph, Propagation};
+use crate::methods::sampler::obstacle;
 use crate::methods::vamp::{Inverse, Vamp};
 use crate::model::Model;
 use crate::problem::Problem;
-use crate::{Observer, Options, Result};
+use crate::{Observer, Result, Status};
 
-/// A banded matrix with a shorter side than this is cheap enough to try again with VAMP.
-const SMALL_BAND: usize = 3000;
+/// With at most this many measurements or this many unknowns, message passing's sums are too short to
+/// trust, and even an exact fit may have a rival.
+pub(super) const TINY: [usize; 2] = [64, 128];
+
+pub(super) fn size(operator: &dyn Operator) -> [usize; 2] {
+    [operator.layout().m(), operator.layout().n()]
+}
+
+pub(super) fn is_within(operator: &dyn Operator, [rows, columns]: [usize; 2]) -> bool {
+    operator.layout().m() <= rows || operator.layout().n() <= columns
+}
 
 pub(super) struct ByGamp<'a> {
     pub operator: &'a dyn Operator,
-    pub options: &'a Options,
+    /// A user's matrix as one block, whose columns may be collinear.
+    pub survey: Option<&'a Survey<'a>>,
+    pub settings: Settings<'a>,
 }
 
 impl Engine for ByGamp<'_> {
     fn solve(
         &self,
         model: &Model,
-        ys: &[&[f64]],
+        jobs: &[Job<'_>],
         observer: &mut Observer<'_>,
     ) -> Result<Vec<Outcome>> {
-        drive(
-            (self.operator, model, self.options),
-            ys,
-            Gamp::new,
-            observer,
-        )
+        let setting = (self.operator, model, self.settings);
+        let is_suited = self
+            .survey
+            .is_none_or(|survey| survey.spectrum() == Spectrum::Gaussian);
+        if !(is_suited || self.settings.options.plain) {
+            return rehearsed(setting, jobs, Gamp::new, observer);
+        }
+        let solve = |jobs: &[Job<'_>], observer: &mut Observer<'_>| {
+            drive(setting, jobs, Gamp::new, observer)
+        };
+        let mut outcomes = solve(jobs, observer)?;
+        // Where the sampler cannot weigh the rivals of a tiny problem, they can still be looked for.
+        if is_within(self.operator, TINY)
+            && obstacle(model).is_some()
+            && !(self.settings.options.plain || model.is_fallback)
+        {
+            seek_rivals(
+                &mut outcomes,
+                (self.operator, self.settings),
+                jobs,
+                solve,
+                observer,
+            )?;
+        }
+        if let Some(survey) = self.survey.filter(|_| !self.settings.options.plain) {
+            for (outcome, job) in outcomes
+                .iter_mut()
+                .zip(jobs)
+                .filter(|pair| pair.0.is_vouched_for())
+            {
+                collinear::examine(outcome, survey, job.seed)?;
+            }
+        }
+        Ok(outcomes)
     }
 }
 
-struct ByVamp<'a> {
+/// Drives a method whose estimated error assumes more of the matrix than is known, and checks that
+/// error by a rehearsal.
+fn rehearsed<M: Method>(
+    setting @ (operator, ..): (&dyn Operator, &Model, Settings<'_>),
+    jobs: &[Job<'_>],
+    start: impl Fn(&Problem<'_>) -> Result<M> + Sync + Copy,
+    observer: &mut Observer<'_>,
+) -> Result<Vec<Outcome>> {
+    let solve =
+        |jobs: &[Job<'_>], observer: &mut Observer<'_>| drive(setting, jobs, start, observer);
+    let mut outcomes = solve(jobs, observer)?;
+    if !setting.1.is_fallback {
+        if setting.1.is_sign_blind() {
+            seek_rivals(&mut outcomes, (operator, setting.2), jobs, solve, observer)?;
+        }
+        calibrate(&mut outcomes, (operator, setting.2), solve, observer)?;
+    }
+    Ok(outcomes)
+}
+
+pub(super) struct ByVamp<'a> {
     /// The matrix as one block.
-    whole: &'a Survey<'a>,
-    inverse: OnceCell<Inverse<'a>>,
-    is_small_band: bool,
-    options: &'a Options,
+    pub whole: &'a Survey<'a>,
+    pub inverse: OnceCell<Inverse<'a>>,
+    /// Whether a misfit may be the fault of a method that took the matrix for banded or sparse.
+    pub follows_mismatch: bool,
+    pub settings: Settings<'a>,
 }
 
 impl Engine for ByVamp<'_> {
     fn solve(
         &self,
         model: &Model,
-        ys: &[&[f64]],
+        jobs: &[Job<'_>],
         observer: &mut Observer<'_>,
     ) -> Result<Vec<Outcome>> {
-        let (whole, options) = (self.whole, self.options);
+        let (whole, settings) = (self.whole, self.settings);
         let inverse = match self.inverse.get() {
             Some(inverse) => inverse,
             None => {
                 // Bad input is refused before the factorisation is paid for.
-                Learner::start(&mut Problem::new(whole, model, ys[0], options)?)?;
-                let inverse = Inverse::new(whole)?;
+                Learner::start(&mut Problem::new(whole, model, jobs[0], settings)?)?;
+                let inverse = Inverse::new(whole, settings.deadline)?;
                 self.inverse.get_or_init(|| inverse)
             }
         };
-        let solve = |ys: &[&[f64]], observer: &mut Observer<'_>| {
-            drive(
-                (whole, model, options),
-                ys,
-                |problem| Vamp::new(problem, inverse),
-                observer,
-            )
+        let start = |problem: &Problem<'_>| Vamp::new(problem, inverse);
+        let solve = |model: &Model, jobs: &[Job<'_>], observer: &mut Observer<'_>| {
+            rehearsed((whole, model, settings), jobs, start, observer)
         };
-        let mut outcomes = solve(ys, observer)?;
-        calibrate(&mut outcomes, (whole, options.seed), solve, observer)?;
+        let is_mixture =
+            model.is_general && model.priors.len() == 1 && whole.field() == Field::Real;
+        let mut outcomes = match is_mixture && model.channel.learns(Role::Noise) {
+            true => with_simpler_prior((model, whole.layout().m()), jobs, solve, observer)?,
+            false => solve(model, jobs, observer)?,
+        };
+        for (outcome, job) in outcomes.iter_mut().zip(jobs) {
+            if outcome.is_vouched_for()
+                && !outcome.is_suspect
+                && whole.spectrum() == Spectrum::Gaussian
+            {
+                collinear::examine(outcome, whole, job.seed)?;
+            }
+        }
         Ok(outcomes)
     }
 
-    fn follows_mismatch(&self) -> bool {
-        self.is_small_band
+    fn follows(&self, _: &Model, best: &Outcome) -> bool {
+        !best.is_vouched_for()
+            && (self.follows_mismatch || best.verdict.status != Status::ModelMismatch)
     }
 }
 
-/// Solves with a user's matrix: by GAMP first if its spectrum is like a Gaussian one's, and else by
-/// VAMP first.
-pub(super) fn with_matrix(
-    survey: &Survey<'_>,
-    (model, options): (&Model, &Options),
-    ys: &[&[f64]],
-    observer: &mut Observer<'_>,
-) -> Result<Vec<Outcome>> {
-    // With additive noise VAMP is exact for any rows, and scaling them would colour the noise.
-    let (whole, layout) = (survey.as_one_block(model.is_additive()), survey.layout());
-    let vamp = ByVamp {
-        whole: &whole,
-        inverse: OnceCell::new(),
-        is_small_band: layout.columns().count() > 1 && layout.m().min(layout.n()) < SMALL_BAND,
-        options,
-    };
-    let mut engines: [&dyn Engine; 2] = [
-        &ByGamp {
-            operator: survey,
-            options,
-        },
-        &vamp,
-    ];
-    if !options.plain && survey.spectrum() != sensing::Spectrum::Gaussian {
-        engines.reverse();
+pub(super) struct ByPropagation<'a> {
+    pub whole: &'a Survey<'a>,
+    pub graph: OnceCell<Graph>,
+    pub settings: Settings<'a>,
+}
+
+impl Engine for ByPropagation<'_> {
+    fn solve(
+        &self,
+        model: &Model,
+        jobs: &[Job<'_>],
+        observer: &mut Observer<'_>,
+    ) -> Result<Vec<Outcome>> {
+        let graph = self.graph.get_or_init(|| Graph::new(self.whole.matrix()));
+        let start = |problem: &Problem<'_>| Propagation::new(problem, graph);
+        rehearsed((self.whole, model, self.settings), jobs, start, observer)
     }
-    best_of(&engines, (model, options), ys, observer)
 }

@@ -3,8 +3,11 @@
 mod engines;
 mod pools;
 mod recovery;
+mod sampling;
 mod solutions;
+mod sources;
 
 pub use pools::standard_channel;
-pub use recovery::{Recovery, precision_for};
+pub use recovery::Recovery;
 pub use solutions::Solutions;
+pub use sources::precision_for;

@@ -1,14 +1,17 @@
 //! Quantitative group testing: pools whose measurement is a count of defective items.
 
 use glm_core::{ChannelFamily, Field, Prior};
+use ndarray::Array2;
 use sc_design::Layout;
 use sensing::{Operator, Pools};
 
 use super::engines::ByGamp;
 use crate::control::attempts::Engine;
-use crate::control::outcome::{Outcome, Verdict};
+use crate::control::outcome::Outcome;
+use crate::control::verdict::Verdict;
+use crate::job::{Job, Settings};
 use crate::model::Model;
-use crate::{Error, Observer, Options, Result};
+use crate::{Error, Observer, Result};
 
 /// The integer pass starts only from an estimated MSE below this share of Var X. With more doubt
 /// than that, many answers could fit every count.
@@ -33,32 +36,35 @@ pub fn standard_channel(family: &ChannelFamily, layout: &Layout) -> Result<Chann
 /// GAMP on the centred pools, from their counts.
 pub(super) struct ByPools<'a> {
     pub pools: &'a Pools,
-    pub options: &'a Options,
+    pub settings: Settings<'a>,
 }
 
 impl Engine for ByPools<'_> {
     fn solve(
         &self,
         model: &Model,
-        counts: &[&[f64]],
+        jobs: &[Job<'_>],
         observer: &mut Observer<'_>,
     ) -> Result<Vec<Outcome>> {
-        let (centred, layout, options) = (self.pools.centred(), self.pools.layout(), self.options);
+        let (centred, layout, settings) =
+            (self.pools.centred(), self.pools.layout(), self.settings);
         let standard = model.with_channel(standard_channel(&model.channel, layout)?);
-        let ys: Vec<_> = counts
+        let ys: Vec<_> = jobs.iter().map(|job| centred.measurements(job.y)).collect();
+        let centred_jobs: Vec<_> = jobs
             .iter()
-            .map(|counts| centred.measurements(counts))
+            .zip(&ys)
+            .map(|(&job, y)| Job { y, ..job })
             .collect();
-        let ys: Vec<_> = ys.iter().map(Vec::as_slice).collect();
-        let mut outcomes = ByGamp {
+        let gamp = ByGamp {
             operator: &centred,
-            options,
-        }
-        .solve(&standard, &ys, observer)?;
-        for (outcome, counts) in outcomes.iter_mut().zip(counts) {
+            survey: None,
+            settings,
+        };
+        let mut outcomes = gamp.solve(&standard, &centred_jobs, observer)?;
+        for (outcome, job) in outcomes.iter_mut().zip(jobs) {
             outcome.restore_noise(model, Pools::gain(layout))?;
-            if outcome.model.channel.noise() == Some(0.0) && !options.plain {
-                self.settle(counts, outcome)?;
+            if outcome.model.channel.noise() == Some(0.0) && !settings.options.plain {
+                self.settle(job.y, outcome)?;
             }
         }
         Ok(outcomes)
@@ -83,6 +89,12 @@ impl ByPools<'_> {
         {
             return Ok(());
         }
+        let values = Vec::from_iter(
+            prior
+                .iter()
+                .flat_map(|prior| prior.components())
+                .map(|part| part.mean),
+        );
         let mut x: Vec<f64> = belief
             .estimate
             .iter()
@@ -93,6 +105,9 @@ impl ByPools<'_> {
         for _ in 0..MAX_ROUNDS {
             if residual.iter().all(|&value| value == 0.0) {
                 belief.variances.fill(0.0);
+                belief.chances = Some(Array2::from_shape_fn((x.len(), 2), |(item, part)| {
+                    f64::from(x[item] == values[part])
+                }));
                 (belief.estimate, belief.mse, outcome.verdict) = (x, 0.0, Verdict::VOUCHED);
                 break;
             }

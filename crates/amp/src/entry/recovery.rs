@@ -1,21 +1,14 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
 
-use glm_core::{
-    ChannelFamily, Denoiser, Estimator, Field, Granularity, Outputs, PriorFamily, Role, Values,
-};
-use ndarray::Dimension;
-use sc_design::Layout;
-use sensing::{
-    Basis, BasisKind, Design, DesignMap, Ensemble, InBasis, Matrix, Operator, Precision, Storage,
-    Survey,
-};
+use glm_core::{ChannelFamily, Estimator, Field, Granularity, PriorFamily, Role, Values};
+use ndarray::{Dimension, IxDyn};
+use sensing::{Basis, BasisKind, BasisPlan, Design, DesignMap, Ensemble, Matrix, Storage};
 
-use super::engines::{ByGamp, with_matrix};
-use super::pools::ByPools;
 use super::solutions::{Solutions, storage_of};
-use crate::control::attempts::best_of;
-use crate::control::outcome::Outcome;
+use super::sources::{on_design, on_matrix};
+use crate::job::{Job, Settings};
 use crate::model::Model;
 use crate::vector::energy;
 use crate::{Error, Observer, Options, Result, Solution};
@@ -40,6 +33,9 @@ pub struct Recovery<'a> {
     basis: Option<BasisKind>,
     shape: Option<[usize; 2]>,
     options: Options,
+    start: Option<Values<'a, IxDyn>>,
+    time_limit: Option<f64>,
+    with_probabilities: bool,
 }
 
 fn refuse<T>(cause: impl Into<String>) -> Result<T> {
@@ -55,6 +51,9 @@ impl<'a> Recovery<'a> {
             basis: None,
             shape: None,
             options: Options::default(),
+            start: None,
+            time_limit: None,
+            with_probabilities: false,
         }
     }
 
@@ -116,6 +115,44 @@ impl<'a> Recovery<'a> {
         Self { options, ..self }
     }
 
+    /// Begins from a guess at the signal, read row by row. It serves every y of a table.
+    pub fn start<D: Dimension>(self, start: impl Into<Values<'a, D>>) -> Self {
+        Self {
+            start: Some(start.into().into_dyn()),
+            ..self
+        }
+    }
+
+    /// Ends a call after about this many seconds, with the best estimate so far.
+    pub fn time_limit(self, seconds: impl Into<Option<f64>>) -> Self {
+        Self {
+            time_limit: seconds.into(),
+            ..self
+        }
+    }
+
+    /// Asks for [`Solution::probabilities`].
+    pub fn with_probabilities(self, wanted: bool) -> Self {
+        Self {
+            with_probabilities: wanted,
+            ..self
+        }
+    }
+
+    /// Whether the prior has [`Solution::probabilities`], and if so how many for each entry.
+    pub fn probabilities_per_entry(&self) -> Option<usize> {
+        let Some(family) = &self.prior else {
+            return self.prior_basis().ok()?.is_none().then_some(1);
+        };
+        let parts = family.function().prior()?.components();
+        let has_zero = parts
+            .iter()
+            .any(|part| [part.mean, part.variance] == [0.0; 2]);
+        let is_discrete = parts.iter().all(|part| part.variance == 0.0);
+        let count = if has_zero { 1 } else { parts.len() };
+        ((has_zero || is_discrete) && self.prior_basis().ok()?.is_none()).then_some(count)
+    }
+
     /// m and n.
     pub fn size(&self) -> [usize; 2] {
         match &self.source {
@@ -168,12 +205,11 @@ impl<'a> Recovery<'a> {
         self.solve_array(y.into().into_dyn(), observer)
     }
 
-    fn solve_array(
-        &self,
-        y: Values<'_, ndarray::IxDyn>,
-        observer: &mut Observer<'_>,
-    ) -> Result<Solutions> {
+    fn solve_array(&self, y: Values<'_, IxDyn>, observer: &mut Observer<'_>) -> Result<Solutions> {
         self.options.check()?;
+        if let Source::Matrix(matrix) = &self.source {
+            matrix.check_shape()?;
+        }
         let (storage, shape) = (storage_of(y.shape(), self.size())?, self.signal_shape()?);
         let y = if storage == Some(Storage::Columns) {
             y.reversed_axes()
@@ -198,24 +234,73 @@ impl<'a> Recovery<'a> {
             .chunks(m * output_field.width())
             .map(|y| prepared(y, output_field, &model));
         let ys = ys.collect::<Result<Vec<_>>>()?;
-        let ys: Vec<&[f64]> = ys.iter().map(|y| &y[..]).collect();
+        let plan = basis.map(|basis| basis.plan(n, field)).transpose()?;
+        let (start, seed) = (self.start_in(field, plan.as_ref())?, self.options.seed);
+        let jobs: Vec<_> = ys
+            .iter()
+            .map(|y| Job {
+                y,
+                start: start.as_deref(),
+                seed,
+            })
+            .collect();
+        let setting = (
+            &model,
+            Settings {
+                options: &self.options,
+                deadline: self.deadline()?,
+                keeps_observations: self.with_probabilities || self.design().is_none(),
+            },
+        );
         let outcomes = match &self.source {
             Source::Design(design, map) => {
-                self.on_design((design, *map), &model, basis, &ys, observer)?
+                on_design((design, *map), basis, setting, &jobs, observer)?
             }
-            Source::Matrix(matrix) => {
-                self.on_matrix((matrix, field), &model, basis, &ys, observer)?
-            }
+            Source::Matrix(matrix) => on_matrix((matrix, field), basis, setting, &jobs, observer)?,
         };
-        let plan = basis.map(|basis| basis.plan(n, field)).transpose()?;
-        let runs = outcomes
-            .into_iter()
-            .map(|outcome| outcome.into_solution(plan.as_ref()));
+        let runs = outcomes.into_iter();
+        let runs =
+            runs.map(|outcome| outcome.into_solution(plan.as_ref(), self.with_probabilities));
         Ok(Solutions {
             runs: runs.collect(),
             storage,
             shape,
         })
+    }
+
+    fn deadline(&self) -> Result<Option<Instant>> {
+        match self.time_limit {
+            Some(seconds) if seconds.is_nan() || seconds <= 0.0 => refuse(format!(
+                "the time limit must be above 0 seconds, not {seconds}"
+            )),
+            // A limit too long to represent is none.
+            limit => Ok(limit.and_then(|seconds| {
+                Instant::now().checked_add(Duration::try_from_secs_f64(seconds).ok()?)
+            })),
+        }
+    }
+
+    /// The user's start, as the coefficients that the solver works on.
+    fn start_in(&self, field: Field, basis: Option<&BasisPlan>) -> Result<Option<Vec<f64>>> {
+        let Some(start) = &self.start else {
+            return Ok(None);
+        };
+        let (mut numbers, n) = (
+            start.numbers_in(field, "the start")?.into_owned(),
+            self.size()[1],
+        );
+        let count = numbers.len() / field.width();
+        if count != n {
+            return refuse(format!(
+                "the start has {count} values, but there are {n} unknowns"
+            ));
+        }
+        if !energy(&numbers).is_finite() {
+            return refuse("the start has values that are not finite, or far too large");
+        }
+        basis.inspect(|basis| basis.analyse(&mut numbers));
+        // Zeros are no guess, and would hold a sign-blind channel still.
+        Ok(Some(numbers).filter(|numbers| numbers.iter().any(|&value| value != 0.0)))
     }
 
     fn design(&self) -> Option<&Design> {
@@ -281,7 +366,13 @@ impl<'a> Recovery<'a> {
         if prior.function().prior().is_none() && channel.learns(Role::Noise) {
             channel = channel.noiseless()?;
         }
-        let model = Model::new(prior.clone(), channel);
+        let model = Model {
+            is_general: self.prior.is_none()
+                && self
+                    .design()
+                    .is_none_or(|own| own.ensemble != Ensemble::Pooling),
+            ..Model::new(prior.clone(), channel)
+        };
         if (own_field, field) == (Field::Complex, Field::Real) && !model.is_additive() {
             return refuse(
                 "with a complex matrix, this channel needs a complex prior, such as complex-gaussian",
@@ -314,71 +405,6 @@ impl<'a> Recovery<'a> {
             _ => Ok(()),
         }
     }
-
-    fn on_design(
-        &self,
-        (design, drawn): (&Design, Option<&DesignMap>),
-        model: &Model,
-        basis: Option<Basis>,
-        ys: &[&[f64]],
-        observer: &mut Observer<'_>,
-    ) -> Result<Vec<Outcome>> {
-        let (options, setting) = (&self.options, (model, &self.options));
-        let mut solve = |map: &DesignMap, ys: &[&[f64]]| {
-            let (operator, n) = (map.operator(), design.layout.n());
-            if let Some(pools) = map.pools() {
-                best_of(&[&ByPools { pools, options }], setting, ys, observer)
-            } else if let Some(basis) = basis.filter(|_| design.basis.is_none()) {
-                let operator = &InBasis::<dyn Operator>::new(operator, basis, n, operator.field())?;
-                best_of(&[&ByGamp { operator, options }], setting, ys, observer)
-            } else {
-                best_of(&[&ByGamp { operator, options }], setting, ys, observer)
-            }
-        };
-        if let Some(map) = drawn {
-            return solve(map, ys);
-        }
-        // Where the prior is still to be learned, only y tells whether single precision has the range.
-        let precision = |y: &[f64]| match (1e-10..1e10).contains(&(energy(y) / y.len() as f64)) {
-            false if model.priors[0].is_open() => Precision::Double,
-            _ => precision_for(&design.layout, &*model.input, options),
-        };
-        let mut outcomes = Vec::new();
-        for ys in ys.chunk_by(|a, b| precision(a) == precision(b)) {
-            outcomes.extend(solve(
-                &DesignMap::new(design.clone(), precision(ys[0]))?,
-                ys,
-            )?);
-        }
-        Ok(outcomes)
-    }
-
-    fn on_matrix(
-        &self,
-        (matrix, field): (&Matrix<'_>, Field),
-        model: &Model,
-        basis: Option<Basis>,
-        ys: &[&[f64]],
-        observer: &mut Observer<'_>,
-    ) -> Result<Vec<Outcome>> {
-        // Each part of a complex y has half of its noise.
-        let parts = (matrix.field().width() as f64 / field.width() as f64).max(1.0);
-        let noise = model.channel.noise().filter(|_| parts > 1.0);
-        let halved = noise
-            .map(|noise| model.channel.with_noise(noise / parts))
-            .transpose()?;
-        let own = model.with_channel(halved.unwrap_or(model.channel.clone()));
-        let converted = (field != matrix.field()).then(|| matrix.for_other_field());
-        let matrix = converted.as_ref().unwrap_or(matrix);
-        let in_basis = basis.map(|basis| matrix.in_basis(basis)).transpose()?;
-        let mut survey = Survey::new(in_basis.as_ref().unwrap_or(matrix))?;
-        if model.input.granularity() != Granularity::Entry {
-            survey = survey.as_one_block(false);
-        }
-        let mut outcomes = with_matrix(&survey, (&own, &self.options), ys, observer)?;
-        (outcomes.iter_mut()).try_for_each(|outcome| outcome.restore_noise(model, parts))?;
-        Ok(outcomes)
-    }
 }
 
 /// A y that has been checked, with labels 0 and 1 as ∓1 where the channel gives signs.
@@ -387,34 +413,10 @@ fn prepared<'y>(y: &'y [f64], field: Field, model: &Model) -> Result<Cow<'y, [f6
         let (value, index) = (y[index], index / field.width());
         return refuse(format!("y[{index}] is {value}, not a finite number"));
     }
-    let gives_signs =
-        (model.channel()).is_some_and(|own| own.outputs() == Outputs::only(vec![-1.0, 1.0]));
     Ok(
-        match gives_signs && y.iter().all(|&label| label == 0.0 || label == 1.0) {
+        match model.gives_signs() && y.iter().all(|&label| label == 0.0 || label == 1.0) {
             true => y.iter().map(|label| 2.0 * label - 1.0).collect(),
             false => y.into(),
         },
     )
-}
-
-/// The arithmetic of a design's products: single precision, unless its range or its rounding would
-/// show in the result.
-pub fn precision_for(layout: &Layout, input: &dyn Denoiser, options: &Options) -> Precision {
-    let (mean, variance) = input.start();
-    let weights = layout
-        .base()
-        .columns()
-        .iter()
-        .flat_map(|column| &column.weights);
-    let faintest = weights
-        .copied()
-        .filter(|&weight| weight > 0.0)
-        .fold(1.0, f64::min);
-    // Rounding error relative to Var X, which a large mean inflates.
-    let rounding = Precision::Single.resolution().powi(2) * (1.0 + mean * mean / variance);
-    let is_fine = options.tolerance > 0.0 && options.tolerance < 1e-9;
-    match (1e-20..1e20).contains(&variance) && rounding < (1e-6 * faintest).min(1e-10) && !is_fine {
-        true => Precision::Single,
-        false => Precision::Double,
-    }
 }

@@ -67,6 +67,24 @@ impl Solutions {
         ArrayD::from_shape_vec(self.layout(), numbers.collect()).expect("each run has n variances")
     }
 
+    /// The probabilities, likewise. A table of atoms has them along a last axis, and its runs along
+    /// the first.
+    pub fn probabilities(&self) -> Option<ArrayD<f64>> {
+        let tables: Vec<_> = self
+            .runs
+            .iter()
+            .map(|run| run.probabilities.as_ref())
+            .collect::<Option<_>>()?;
+        let layout = match *tables[0].shape() {
+            [_, atoms] => {
+                let runs = self.storage.map(|_| self.runs.len());
+                IxDyn(&[runs.as_slice(), &self.shape, &[atoms]].concat()).set_f(false)
+            }
+            _ => self.layout(),
+        };
+        ArrayD::from_shape_vec(layout, tables.into_iter().flatten().copied().collect()).ok()
+    }
+
     fn layout(&self) -> ndarray::Shape<IxDyn> {
         let (mut shape, axis) = (self.shape.clone(), self.axis());
         axis.inspect(|&axis| shape.insert(axis, self.runs.len()));

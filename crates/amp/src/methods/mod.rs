@@ -1,4 +1,7 @@
 //! The algorithms.
 
+pub mod chains;
 pub mod gamp;
+pub mod propagation;
+pub mod sampler;
 pub mod vamp;

@@ -1,5 +1,6 @@
 //! The solver through its one entry.
 
+mod awkward;
 mod doubts;
 mod matrices;
 mod own_models;

@@ -1,5 +1,6 @@
 //! Any matrix, with a model that is partly or wholly unknown.
 
+use amp::Options;
 use amp::glm_core::{Complex64, Field};
 use amp::sensing::{Basis, BasisKind, Storage};
 use ndarray_linalg::Norm;
@@ -97,7 +98,14 @@ fn every_channel_works_with_both_methods() {
             ("logistic:gain=30", ""),
         ] {
             let y = measure(&a, &x, &format!("{channel}{noise}"));
-            let found = solve(&a, Some("bernoulli-gaussian"), channel, y);
+            let options = Options {
+                method: method.name().parse().unwrap(),
+                ..Options::default()
+            };
+            let found = recovery(&a, Some("bernoulli-gaussian"), channel)
+                .options(options)
+                .solve(y)
+                .unwrap();
             assert_eq!(
                 (found.status, found.method),
                 (Status::Converged, method),

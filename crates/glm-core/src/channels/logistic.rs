@@ -1,4 +1,4 @@
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_8};
 use std::sync::Arc;
 
 use rand::{Rng, RngExt};
@@ -6,8 +6,8 @@ use rand::{Rng, RngExt};
 use crate::entry::Entry;
 use crate::error::{require, require_finite};
 use crate::fold::Fold;
-use crate::simd::dispatch;
-use crate::special::{erfcx, exp, larger};
+use crate::simd::{dispatch, sum_in_batches};
+use crate::special::{erfcx, exp, larger, ln};
 use crate::{Channel, Level, Outputs, Result, Score, Spec};
 
 pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
@@ -152,12 +152,30 @@ impl Channel for Logistic {
         }
     }
 
+    /// The blur lowers the gain, as in MacKay's approximation.
+    fn log_likelihood(&self, z: &[f64], y: &[f64], tau: f64) -> f64 {
+        let gain = self.gain / (1.0 + FRAC_PI_8 * self.gain * self.gain * tau).sqrt();
+        sum_in_batches(
+            (z, y),
+            |_, _| true,
+            #[inline(always)]
+            move |z, y| {
+                let t = gain * y * z;
+                -larger(-t, 0.0) - ln(1.0 + exp(-t.abs()))
+            },
+        )
+    }
+
     fn spec(&self) -> Spec {
         Spec::named("logistic").with("gain", self.gain)
     }
 
     fn blur(&self) -> f64 {
         std::f64::consts::PI.powi(2) / (3.0 * self.gain * self.gain)
+    }
+
+    fn is_sampled_quickly(&self) -> bool {
+        true
     }
 
     fn outputs(&self) -> Outputs {

@@ -6,6 +6,7 @@ use rand::Rng;
 use super::noise::{Noise, noise_parameter, noise_var, scores_from_kernel};
 use super::sign::half_line;
 use crate::entry::Entry;
+use crate::simd::sum_of;
 use crate::special::{erfcx, exp, larger, log_normal_cdf, log_normal_density, log_sum_exp};
 use crate::{Channel, Outputs, Result, Spec};
 
@@ -100,6 +101,17 @@ impl Channel for Relu {
 
     fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {
         self.noise.apply(rng, z, y, |z, noise| z.max(0.0) + noise);
+    }
+
+    /// The blur adds to the noise.
+    fn log_likelihood(&self, z: &[f64], y: &[f64], tau: f64) -> f64 {
+        let variance = tau + self.noise.variance;
+        let misfit = sum_of(z, y, |z, y| (y - larger(z, 0.0)).powi(2));
+        y.len() as f64 * log_normal_density(0.0, variance) - 0.5 * misfit / variance
+    }
+
+    fn is_sampled_quickly(&self) -> bool {
+        true
     }
 
     fn spec(&self) -> Spec {

@@ -1,10 +1,12 @@
+use std::f64::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 
 use rand::Rng;
 
 use super::noise::{Noise, noise_parameter, noise_var, scores_from_kernel};
 use crate::entry::Entry;
-use crate::special::{hazard, log_normal_cdf};
+use crate::simd::sum_in_batches;
+use crate::special::{erfcx, exp, hazard, ln, log_normal_cdf};
 use crate::{Channel, Outputs, Result, Spec};
 
 pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
@@ -51,8 +53,28 @@ impl Channel for Sign {
         self.noise.apply(rng, z, y, sign);
     }
 
+    fn log_likelihood(&self, z: &[f64], y: &[f64], tau: f64) -> f64 {
+        let gain = FRAC_1_SQRT_2 / (tau + self.noise.variance).sqrt();
+        sum_in_batches(
+            (z, y),
+            // Beyond this erfc is below the rounding of 1.
+            move |z, y| gain * y * z < 6.0,
+            #[inline(always)]
+            move |z, y| {
+                let u = gain * y * z;
+                let tail = 0.5 * erfcx(u.abs());
+                let above = 1.0 - tail * exp(-u * u);
+                ln(if u < 0.0 { tail } else { above }) - if u < 0.0 { u * u } else { 0.0 }
+            },
+        )
+    }
+
     fn spec(&self) -> Spec {
         self.noise.spec("sign")
+    }
+
+    fn is_sampled_quickly(&self) -> bool {
+        true
     }
 
     fn outputs(&self) -> Outputs {

@@ -44,7 +44,16 @@ impl PriorFamily {
         Ok(family.learning_if(|own| ![Role::Mean(0), Role::Variance(0)].contains(&own.role)))
     }
 
-    /// The same for any scale of a basis but the coarsest.
+    /// The Gaussians, under which the estimate from additive noise is the best linear one.
+    pub fn gaussian(field: Field) -> Result<Self> {
+        let family = match field {
+            Field::Real => family_of(Mixture::gaussian(0.0, 1.0)?),
+            Field::Complex => family_of(ComplexGaussian::new(1.0)?),
+        };
+        Ok(family.learning_if(|_| true))
+    }
+
+    /// The general family for any scale of a basis but the coarsest.
     pub fn detail(field: Field) -> Result<Self> {
         match field {
             Field::Real => Ok(family_of(Mixture::free(DETAIL.as_flattened())?)
@@ -115,8 +124,16 @@ impl PriorFamily {
         }
     }
 
-    /// Takes the learned parameters from these components.
-    fn with_parts(&self, parts: &[Component]) -> Result<Self> {
+    /// Takes the learned parameters from these components. If their number differs, the result is
+    /// just their mixture.
+    pub fn with_parts(&self, parts: &[Component]) -> Result<Self> {
+        if parts.len() != self.parts().len() {
+            let values = parts
+                .iter()
+                .flat_map(|part| [part.weight.max(LEAST_WEIGHT), part.mean, part.variance]);
+            let mixture = Mixture::free(&values.map(in_range).collect::<Vec<_>>())?;
+            return Ok(family_of(mixture).learning_if(|_| true));
+        }
         self.moved(|own| match own.role {
             Role::Weight(k) => Some(parts[k].weight.clamp(LEAST_WEIGHT, 1.0 - LEAST_WEIGHT)),
             Role::Mean(k) => Some(in_range(parts[k].mean)),

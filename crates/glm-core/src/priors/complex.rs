@@ -137,6 +137,10 @@ impl Prior for ComplexGaussian {
             .collect()
     }
 
+    fn is_mixture(&self) -> bool {
+        true
+    }
+
     fn least_precision(&self) -> f64 {
         -0.5 / self.var
     }

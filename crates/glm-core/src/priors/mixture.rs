@@ -256,6 +256,10 @@ impl Prior for Mixture {
         self.components.clone()
     }
 
+    fn is_mixture(&self) -> bool {
+        true
+    }
+
     fn least_precision(&self) -> f64 {
         self.least_precision
     }

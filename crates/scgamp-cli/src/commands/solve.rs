@@ -36,6 +36,15 @@ pub struct Solve {
     /// A file for the variance of each entry
     #[arg(long, value_name = "FILE")]
     variances: Option<PathBuf>,
+    /// A file for each entry's chance of not being 0, or of each atom of a prior with none at 0
+    #[arg(long, value_name = "FILE")]
+    probabilities: Option<PathBuf>,
+    /// A first guess at the signal
+    #[arg(long, value_name = "FILE")]
+    start: Option<PathBuf>,
+    /// Stop after about this long, with the best estimate so far
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
+    time_limit: Option<f64>,
     /// The signal is a table or a picture of this shape, such as 328x400
     #[arg(long, value_parser = parse_shape)]
     shape: Option<[usize; 2]>,
@@ -45,9 +54,22 @@ pub struct Solve {
 
 impl Solve {
     /// Checks the outputs before any work is done.
-    fn check_outputs(&self, is_picture: bool, is_table: bool) -> Result<()> {
+    fn check_outputs(&self, recovery: &Recovery<'_>, is_table: bool) -> Result<()> {
         let refuse = |cause: String| Err(Error::Invalid(cause));
-        for path in [&self.out].into_iter().chain(&self.variances) {
+        let is_picture = recovery.signal_shape()?.len() > 1;
+        let mut outputs = Vec::from_iter(
+            [&self.out]
+                .into_iter()
+                .chain(&self.variances)
+                .map(|path| (path, false)),
+        );
+        if let Some(path) = &self.probabilities {
+            let Some(count) = recovery.probabilities_per_entry() else {
+                return refuse("--probabilities needs a prior that is discrete or has an atom at 0, and no basis".into());
+            };
+            outputs.push((path, count > 1));
+        }
+        for (path, has_atoms) in outputs {
             files::check_array_output(path)?;
             let is_binary = path.extension().is_some_and(|given| {
                 ["npy", "npz", "mat"]
@@ -59,9 +81,15 @@ impl Solve {
                     "{} is a picture, which needs --shape",
                     path.display()
                 ));
-            } else if is_table && is_picture && !is_binary {
+            } else if [is_table, is_picture, has_atoms]
+                .iter()
+                .filter(|&&axis| axis)
+                .count()
+                > 1
+                && !is_binary
+            {
                 return refuse(format!(
-                    "{} cannot hold one picture for each y; use .npy or .mat",
+                    "{} cannot hold a result with more than two axes; use .npy or .mat",
                     path.display()
                 ));
             }
@@ -74,8 +102,13 @@ impl Solve {
             Some(&*self.y),
             self.design.as_deref(),
             self.matrix.as_deref(),
+            self.start.as_deref(),
         ];
-        let outputs = [Some(&*self.out), self.variances.as_deref()];
+        let outputs = [
+            Some(&*self.out),
+            self.variances.as_deref(),
+            self.probabilities.as_deref(),
+        ];
         files::check_distinct(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
         match (&self.design, &self.matrix) {
             (Some(design), _) => self.solve(Recovery::with_design(&read_design(design)?), seed),
@@ -91,16 +124,19 @@ impl Solve {
         if let Some(prior) = &self.prior {
             recovery = recovery.prior(prior.parse()?);
         }
+        if let Some(path) = &self.start {
+            recovery = recovery.start(scgamp::read_values(path)?);
+        }
         let recovery = recovery
             .channel(self.channel.parse()?)
             .basis(self.basis)
             .shape(self.shape);
-        let recovery = recovery.options(self.iteration.options(seed)?);
+        let recovery = recovery
+            .options(self.iteration.options(seed)?)
+            .time_limit(self.time_limit)
+            .with_probabilities(self.probabilities.is_some());
         let y = scgamp::read_measurements(&self.y, &recovery)?;
-        self.check_outputs(
-            recovery.signal_shape()?.len() > 1,
-            recovery.is_table(y.shape())?,
-        )?;
+        self.check_outputs(&recovery, recovery.is_table(y.shape())?)?;
 
         let (bar, start, mut variance) = (Bar::new("solving"), Instant::now(), None);
         let solutions = recovery.solve_all(y, &mut |run| {
@@ -112,6 +148,9 @@ impl Solve {
         outputs.write_array(&self.out, &array_of(solutions.estimates()))?;
         if let Some(path) = &self.variances {
             outputs.write_array(path, &array_of(solutions.variances()))?;
+        }
+        if let Some((path, chances)) = self.probabilities.as_ref().zip(solutions.probabilities()) {
+            outputs.write_array(path, &array_of(chances))?;
         }
         outputs.commit()?;
         Ok(report)

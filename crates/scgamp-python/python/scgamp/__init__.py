@@ -8,7 +8,7 @@ from ._denoiser import Denoiser
 from ._design import Design, design, export, measure
 from ._native import VERSION as __version__
 from ._simulate import Point, Simulation, Trial, merge, simulate
-from ._solve import Demo, DoubtWarning, Solution, demo, solve
+from ._solve import Demo, DoubtWarning, Iterate, Solution, demo, solve
 from ._theory import Potential, PredictedPoint, Prediction, Thresholds, potential, predict, thresholds
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Denoiser",
     "Design",
     "DoubtWarning",
+    "Iterate",
     "Point",
     "Potential",
     "PredictedPoint",

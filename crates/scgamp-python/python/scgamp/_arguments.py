@@ -79,8 +79,11 @@ def runner(threads: int | None, progress: bool = False) -> Runner:
     return 0 if threads is None else count("threads", threads, 1), bool(progress), None
 
 
-def iteration(max_iterations: int | None, tolerance: float | None, plain: bool, seed: int) -> dict[str, Any]:
+def iteration(
+    method: str, max_iterations: int | None, tolerance: float | None, plain: bool, seed: int
+) -> dict[str, Any]:
     return {
+        "method": spec("method", method),
         "max_iterations": optional_count("max_iterations", max_iterations),
         "tolerance": optional_number("tolerance", tolerance),
         "plain": bool(plain),

@@ -13,7 +13,7 @@ _IN_PLACE = tuple(map(np.dtype, ["float32", "float64", "complex64", "complex128"
 
 
 def native_matrix(matrix: Any) -> tuple[object, int]:
-    """Describe an array, a SciPy sparse matrix, or anything with `matvec` and `rmatvec`; and give its size."""
+    """Describe an array, a sparse matrix, or anything with `matvec` and `rmatvec`; and give its size."""
     describe = _sparse if hasattr(matrix, "tocsr") else _free if hasattr(matrix, "matvec") else _entries
     if describe is _entries:
         matrix = numeric("the matrix", matrix)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,7 @@ def solve(
     sensor: object,
     known: _Fields,
     iteration: _Fields,
+    callback: Callable[..., object] | None,
 ) -> tuple[list[Any], int | None]: ...
 def demo(runner: Runner, seed: int, out: FilePath | None) -> tuple[_Fields, _Fields]: ...
 def merge(shards: Sequence[FilePath | _Fields], partial: bool) -> _Fields: ...

@@ -89,6 +89,7 @@ def simulate(
     trials: int = 10,
     assumed_prior: Input | None = None,
     assumed_channel: str | None = None,
+    method: str = "auto",
     max_iterations: int | None = None,
     tolerance: float | None = None,
     plain: bool = False,
@@ -117,7 +118,7 @@ def simulate(
         "n": check.optional_count("n", n),
         "delta": check.number_list("delta", delta),
         "trials": check.count("trials", trials),
-        "iteration": check.iteration(max_iterations, tolerance, plain, seed),
+        "iteration": check.iteration(method, max_iterations, tolerance, plain, seed),
     }
     runner = check.runner(threads, progress)
     shard = "/".join(map(str, shard)) if isinstance(shard, tuple) else check.optional_spec("shard", shard)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,12 +31,24 @@ class DoubtWarning(RuntimeWarning):
     """`solve` has returned its best estimate, but cannot vouch for it. The command would exit with 3."""
 
 
+class Iterate(NamedTuple):
+    """A run between two iterations, as a `callback` of `solve` sees it."""
+
+    iteration: int
+    """Counted from 0 in each attempt."""
+    estimated_mse: float
+    estimate: NDArray[Any]
+    """A vector; with a basis, the coefficients."""
+
+
 class Solution(Result):
     """What `solve` found. Every number in it is finite, whatever the status."""
 
     estimate: NDArray[Any]
     variances: Floats
     """The posterior variance of each entry; for a denoiser, its derivative."""
+    probabilities: Floats | None
+    """With an atom at 0, each entry's chance of not being 0; with any other discrete prior, of each atom."""
     status: str
     """"converged", "iteration-limit", "diverged" or "model-mismatch"."""
     iterations: int
@@ -52,9 +65,11 @@ class Solution(Result):
     runs: list[Solution] | None = None
     """For a table of several y, the solution of each."""
 
-    def __init__(self, fields: dict[str, Any], estimate: NDArray[Any], variances: Floats) -> None:
+    def __init__(
+        self, fields: dict[str, Any], estimate: NDArray[Any], variances: Floats, probabilities: Floats | None
+    ) -> None:
         super().__init__(fields)
-        self.estimate, self.variances = estimate, variances
+        self.estimate, self.variances, self.probabilities = estimate, variances, probabilities
 
     @property
     def x(self) -> NDArray[Any]:
@@ -95,11 +110,16 @@ def solve(
     prior: Input | None = None,
     basis: str | None = None,
     shape: Shape | None = None,
+    method: str = "auto",
+    start: ArrayLike | FilePath | None = None,
+    time_limit: float | None = None,
     max_iterations: int | None = None,
     tolerance: float | None = None,
     plain: bool = False,
     seed: int = 0,
     threads: int | None = None,
+    progress: bool = False,
+    callback: Callable[[Iterate], object] | None = None,
 ) -> Solution:
     """Recover x from the measurements `y` of a `matrix` or of a `design`.
 
@@ -108,6 +128,8 @@ def solve(
     leave them out, and so is a mixture if there is no `prior`; `prior` may also be a denoiser.
     With `basis`, the prior is that of the signal's coefficients. `shape` makes the estimate a picture.
     A table with one y in each column, or else in each row, gives estimates that are laid out likewise.
+    `method` is "auto", "gamp", "vamp" or "sampler". `start` is a first guess. After `time_limit` seconds the
+    best estimate so far is returned. `callback` gets an `Iterate` at each iteration, and may raise to stop.
 
     Warns with `DoubtWarning` unless the status is "converged".
     """
@@ -120,21 +142,34 @@ def solve(
         "channel": check.spec("channel", channel),
         "basis": check.optional_spec("basis", basis),
         "shape": check.sides(shape),
+        "start": None if start is None else check.doubles("the start", check.load(start)),
+        "time_limit": check.optional_number("time_limit", time_limit),
     }
     measurements = y if isinstance(y, str | os.PathLike) else check.doubles("y", y)
-    options, runner = check.iteration(max_iterations, tolerance, plain, seed), check.runner(threads)
+    options = check.iteration(method, max_iterations, tolerance, plain, seed)
+    runner = check.runner(threads, progress)
+    tell = None if callback is None else lambda *state: callback(Iterate(*state))
 
     def run(runner: check.Runner) -> tuple[list[Any], int | None]:
-        return _native.solve(runner, measurements, sensor, known, options)
+        return _native.solve(runner, measurements, sensor, known, options, tell)
 
     (fields, *arrays), axis = run_aside(run, runner) if entries > _LARGE else run(runner)
     if axis is not None:
-        runs = zip(fields["runs"], *(np.moveaxis(array, axis, 0) for array in arrays), strict=True)
-        fields["runs"] = [Solution(*parts) for parts in runs]
+        fields["runs"] = [
+            Solution(run, *(_part(array, arrays[0], axis, index) for array in arrays))
+            for index, run in enumerate(fields["runs"])
+        ]
     solution = Solution(fields, *arrays)
     if solution.status != "converged":
         warnings.warn(f"{solution.status}: {solution.doubt}", DoubtWarning, stacklevel=2)
     return solution
+
+
+def _part(array: NDArray[Any] | None, estimates: NDArray[Any], axis: int, index: int) -> Any:
+    """One run's part of a table's results. An array with an axis of atoms has the runs along its first."""
+    return (
+        None if array is None else np.moveaxis(array, axis if array.ndim == estimates.ndim else 0, 0)[index]
+    )
 
 
 class Demo(Drawn):

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use amp::Options;
+use amp::{MethodChoice, Options};
 use glm_core::{Estimator, Spec, parse_channel, parse_prior};
 use sc_design::Coupling;
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,9 @@ pub struct Setup {
     pub(crate) ensemble: String,
     pub(crate) n: usize,
     seed: u64,
+    /// None for `auto`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    method: Option<String>,
     max_iterations: Option<usize>,
     tolerance: f64,
     plain: bool,
@@ -60,6 +63,7 @@ impl Setup {
             seed,
         } = experiment;
         let Options {
+            method,
             max_iterations,
             tolerance,
             plain,
@@ -84,6 +88,7 @@ impl Setup {
             ensemble: ensemble.to_string(),
             n: *n,
             seed: *seed,
+            method: (method != MethodChoice::Auto).then(|| method.to_string()),
             max_iterations,
             tolerance,
             plain,
@@ -107,6 +112,7 @@ impl Setup {
             ensemble: self.ensemble.parse()?,
             n: self.n,
             options: Options {
+                method: self.method.as_deref().unwrap_or("auto").parse()?,
                 max_iterations: self.max_iterations,
                 tolerance: self.tolerance,
                 plain: self.plain,

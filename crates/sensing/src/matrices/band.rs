@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glm_core::simd::sum;
+use glm_core::simd::{dot, sum};
 use rayon::prelude::*;
 use sc_design::{BaseMatrix, Blocks, Column, Layout};
 
@@ -14,6 +14,8 @@ const WIDEST: f64 = 0.8;
 const THINNEST: f64 = 0.01;
 /// A band of fewer rows has no averages to speak of.
 const LOWEST: f64 = 16.0;
+/// Neighbouring columns that are correlated by more than this are those of a blur, not of a design.
+const MOST_CORRELATED: f64 = 0.15;
 
 /// A banded matrix as a coupled design, with a dense copy of each column block's band.
 pub(super) struct Band {
@@ -63,9 +65,10 @@ fn row_edges(extents: &[Range<usize>], m: usize, slack: usize) -> Vec<usize> {
 }
 
 impl Band {
-    pub fn find(matrix: &Matrix<'_>) -> Result<Option<Self>> {
+    /// The band, if there is one, and the number of entries that are not 0, if they were counted.
+    pub fn find(matrix: &Matrix<'_>) -> Result<(Option<Self>, Option<f64>)> {
         if is_plainly_full(matrix) {
-            return Ok(None);
+            return Ok((None, None));
         }
         let [m, n] = matrix.shape;
         let (mut extents, mut count) = (vec![0..0; n], 0.0);
@@ -82,7 +85,7 @@ impl Band {
             || density < THINNEST
             || count < LOWEST * n as f64
         {
-            return Ok(None);
+            return Ok((None, (count > 0.0).then_some(count)));
         }
         let longest_gap = (n as f64).ln() / -(1.0 - density.min(1.0)).ln();
         let edges = row_edges(
@@ -109,7 +112,10 @@ impl Band {
             .map(|((first, end), size)| (first..end, size))
             .collect();
         let blocks = copy_blocks(matrix, &order, &spans, &edges)?;
-        Ok(Self::describe(matrix, order, &spans, &edges, blocks))
+        Ok((
+            Self::describe(matrix, order, &spans, &edges, blocks),
+            Some(count),
+        ))
     }
 
     /// Measures each block's variance and mean. A layout that cannot be built means no band.
@@ -126,6 +132,12 @@ impl Band {
                 Moments::of(numbers, &edges[rows.start..=rows.end], field.width())
             })
             .collect();
+        let total = |part: fn(&Moments) -> f64| moments.iter().map(part).sum::<f64>();
+        let correlation = total(|block| block.overlap) / total(|block| sum(&block.columns));
+        // With blocks of a column or two, there are hardly any neighbours to tell by.
+        if correlation.abs() > MOST_CORRELATED || 3 * spans.len() > order.len() {
+            return None;
+        }
         let (mut energies, mut means) = (vec![0.0; m], vec![0.0; m]);
         let (mut base, mut columns) = (Vec::new(), Vec::new());
         for (moments, (rows, _)) in moments.iter().zip(spans) {
@@ -222,6 +234,8 @@ struct Moments {
     columns: Vec<f64>,
     /// The energy that the means give each row.
     mean_energies: Vec<f64>,
+    /// The sum of the products of neighbouring columns.
+    overlap: f64,
 }
 
 impl Moments {
@@ -233,7 +247,7 @@ impl Moments {
             let rows = ends[0] - edges[0]..ends[1] - edges[0];
             let parts = columns.clone().map(|column| &column[rows.clone()]);
             let total: f64 = parts.clone().map(sum).sum();
-            let energy: f64 = parts.map(|part| glm_core::simd::dot(part, part)).sum();
+            let energy: f64 = parts.map(|part| dot(part, part)).sum();
             // A mean within six standard errors of 0 is chance.
             if total * total > 36.0 * energy {
                 means[rows.clone()].fill(total / (rows.len() * columns.len()) as f64);
@@ -243,6 +257,8 @@ impl Moments {
             .iter()
             .map(|mean| mean * mean * columns.len() as f64)
             .collect();
+        let pairs = columns.clone().zip(columns.clone().skip(1));
+        let overlap = pairs.map(|(a, b)| dot(a, b) - dot(&means, &means)).sum();
         let mut rows = vec![0.0; height];
         let columns = columns.map(|column| {
             let entries = column.chunks_exact(width).zip(&means).zip(&mut rows);
@@ -257,6 +273,7 @@ impl Moments {
             columns: columns.collect(),
             rows,
             mean_energies,
+            overlap,
         }
     }
 }

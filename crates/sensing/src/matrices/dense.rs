@@ -97,6 +97,45 @@ impl Stored<'_> {
         })
     }
 
+    /// A copy of the `picked` columns, in the same order of storage.
+    pub fn columns(&self, picked: &[usize]) -> Entries<'static> {
+        fn pick<E: Copy + Default + Send + Sync>(
+            stored: &Stored<'_>,
+            entries: &[E],
+            picked: &[usize],
+        ) -> Vec<E> {
+            let (length, field) = (stored.length, stored.field);
+            if stored.storage == Storage::Columns {
+                return Vec::from_iter(
+                    picked
+                        .iter()
+                        .map(|&column| &entries[column * length..][..length]),
+                )
+                .concat();
+            }
+            let places = Vec::from_iter(
+                picked
+                    .iter()
+                    .flat_map(|&column| field.span(column..column + 1)),
+            );
+            let mut copy = vec![E::default(); entries.len() / length * places.len()];
+            (copy
+                .par_chunks_mut(places.len())
+                .zip(entries.par_chunks(length))
+                .with_min_len(64))
+            .for_each(|(copy, row)| {
+                copy.iter_mut()
+                    .zip(&places)
+                    .for_each(|(entry, &place)| *entry = row[place]);
+            });
+            copy
+        }
+        match &self.entries {
+            Entries::F32(entries) => Entries::F32(pick(self, entries, picked).into()),
+            Entries::F64(entries) => Entries::F64(pick(self, entries, picked).into()),
+        }
+    }
+
     /// The squared norms of the rows and of the columns, from one reading.
     pub fn energies(&self) -> [Vec<f64>; 2] {
         let (along, across) = with_lines!(self, lines => energies(lines.entries, self.length));

@@ -25,8 +25,8 @@ use self::dense::Stored;
 use self::entries::Entries;
 pub use self::entries::{Entry, Storage};
 pub use self::gram::diagonalise;
-use self::products::Operators;
 pub use self::products::Products;
+use self::products::{Operators, Picked};
 pub use self::scaled::Scaled;
 use self::sparse::Sparse;
 pub use self::spectrum::Spectrum;
@@ -153,6 +153,11 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// Refuses a matrix that is empty, or too large to solve with.
+    pub fn check_shape(&self) -> Result<()> {
+        require_shape(self.shape)
+    }
+
     /// m and n.
     pub fn shape(&self) -> [usize; 2] {
         self.shape
@@ -221,8 +226,27 @@ impl<'a> Matrix<'a> {
         Ok(())
     }
 
-    /// Shows `see` the row, the column and the value of each stored entry that is not 0.
-    fn visit(&self, see: impl FnMut([usize; 2], [f64; 2])) {
+    /// The matrix of the `picked` columns. A few of a dense matrix are copied, so that a product
+    /// reads no others.
+    pub fn columns<'s>(&'s self, picked: &'s [usize]) -> Matrix<'s> {
+        const MOST_COPIED: f64 = 0.3;
+        let shape = [self.shape[0], picked.len()];
+        match &self.store {
+            Store::Dense(stored) if (picked.len() as f64) < MOST_COPIED * self.shape[1] as f64 => {
+                Matrix::dense(shape, self.field, stored.storage, stored.columns(picked))
+            }
+            _ => Matrix::from_products(
+                shape,
+                self.field,
+                self.precision,
+                Picked(self, picked, self.shape[1], self.field),
+            ),
+        }
+    }
+
+    /// Shows `see` the row, the column and the real and imaginary parts of each stored entry that
+    /// is not 0.
+    pub fn visit(&self, see: impl FnMut([usize; 2], [f64; 2])) {
         match &self.store {
             Store::Dense(stored) => stored.visit(self.shape.map(|side| 0..side), see),
             Store::Sparse(sparse) => sparse.visit(see),

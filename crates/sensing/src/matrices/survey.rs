@@ -17,15 +17,16 @@ pub struct Survey<'a> {
     gains: Gains,
     band: Option<Band>,
     spectrum: Spectrum,
+    entries: Option<f64>,
 }
 
 impl<'a> Survey<'a> {
     /// Examines the matrix, and refuses one that is zero or not finite.
     pub fn new(matrix: &'a Matrix<'a>) -> Result<Self> {
-        super::require_shape(matrix.shape)?;
+        matrix.check_shape()?;
         let energies = Energies::of(matrix)?;
         require_adjoint(matrix, sum(&energies.0[1]))?;
-        let (mut gains, band) = (energies.gains(None), Band::find(matrix)?);
+        let (mut gains, (band, entries)) = (energies.gains(None), Band::find(matrix)?);
         let mut spectrum = match band {
             Some(_) => Spectrum::Gaussian,
             None => classify(matrix, &gains, None)?,
@@ -55,6 +56,7 @@ impl<'a> Survey<'a> {
             gains,
             band,
             spectrum,
+            entries,
         })
     }
 
@@ -66,6 +68,12 @@ impl<'a> Survey<'a> {
     /// How its singular values lie. A banded matrix is taken to suit GAMP.
     pub fn spectrum(&self) -> Spectrum {
         self.spectrum
+    }
+
+    /// The mean number of entries in a column that are not 0, unless the matrix is plainly full or
+    /// is not stored.
+    pub fn column_entries(&self) -> Option<f64> {
+        Some(self.entries? / self.matrix.shape[1] as f64)
     }
 
     /// The matrix as one block, even if it is banded, and with `equal_rows` if their gains are to be
@@ -165,6 +173,13 @@ impl Operator for Survey<'_> {
 
     fn adjoint_block(&self, block: usize, s: &[f64], r: &mut [f64]) -> Result<()> {
         self.block(block).adjoint(s, r)
+    }
+
+    fn column(&self, block: usize, index: usize, z: &mut [f64]) -> Result<()> {
+        let unit = [1.0, 0.0];
+        self.block(block)
+            .columns(&[index])
+            .forward(&unit[..self.field().width()], z)
     }
 
     fn update_block(&self, block: usize, passes: Vec<Pass<'_>>) -> Result<()> {

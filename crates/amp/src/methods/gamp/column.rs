@@ -60,11 +60,11 @@ impl Column {
             ahead: None,
             lagging_estimate: None,
             estimate,
-            variances: vec![problem.variance; size],
-            mse: problem.variance,
+            variances: vec![problem.start_variance; size],
+            mse: problem.start_variance,
             energy,
             message,
-            sent_variance: problem.variance,
+            sent_variance: problem.start_variance,
             drift: f64::INFINITY,
         })
     }
@@ -92,7 +92,7 @@ impl Column {
         let movement = self.over_rows(problem, rows, |row| row.movement);
         if movement > 0.0 {
             let noise = self.over_rows(problem, rows, Row::noise);
-            self.drift += drift(movement / noise, self.f * problem.variance);
+            self.drift += drift(movement / noise, self.f * problem.least_variance);
         }
     }
 

@@ -15,13 +15,17 @@ use self::signs::Signs;
 use self::update::{Update, update_together};
 use crate::method::{Belief, Check, Method, Observed, Part, Reading, Stepping};
 use crate::problem::Problem;
-use crate::row::Row;
+use crate::row::{Row, widening};
 use crate::vector::assign;
 use crate::{MethodKind, Result};
 
 /// A block is skipped while its drift is below this share of the largest, so that only the blocks
 /// near a wave's front are worked on.
 const SKIP_BELOW: f64 = 0.2;
+/// About the share of an error along the matrix's mean that one iteration removes.
+const OFFSET_GAIN: f64 = 0.1;
+/// With more measurements than this, y objects to an error that is several times its estimate.
+const FEW_ROWS: usize = 128;
 /// The log-likelihood that a flip of signs must gain.
 const FLIP_GAIN: f64 = 3.0;
 
@@ -71,8 +75,12 @@ impl Gamp {
             .into_par_iter()
             .try_for_each(|(row, s)| -> Result<()> {
                 gather(row, problem, &self.columns, |_| true);
+                let offset = row.offset;
                 respond(row, problem, &self.columns)?;
                 (row.movement, row.is_stale) = (row.mean_square(problem, &row.s, Some(s)), false);
+                // s does not show an error along the matrix's mean, which x̂ sheds only slowly.
+                let shift = (row.offset - offset) / OFFSET_GAIN * row.slope;
+                row.movement += shift * shift / row.slopes.len() as f64;
                 assign(s, &row.s, 1.0);
                 Ok(())
             })?;
@@ -136,6 +144,44 @@ impl Gamp {
         }
     }
 
+    /// A row block scored afresh, as if each column block had this error.
+    fn rescored(
+        &self,
+        problem: &Problem<'_>,
+        row: &Row,
+        error: impl Fn(usize) -> f64,
+    ) -> Result<Row> {
+        let (mut row, tau) = (row.clone(), problem.tau(row.index, error));
+        gather(&mut row, problem, &self.columns, |_| true);
+        centre_and_score(&mut row, problem, &self.columns, tau, 0.0).map(|_| row)
+    }
+
+    /// How many times larger than the variances say the predictions' errors are, where there are too
+    /// few of them to object.
+    fn inflation(&self, problem: &Problem<'_>) -> Result<f64> {
+        let (mut claimed, mut shown) = (0.0, 0.0);
+        for row in self
+            .rows
+            .iter()
+            .filter(|_| problem.layout.m() <= FEW_ROWS && problem.widens())
+        {
+            let row = self.rescored(problem, row, |column| self.columns[column].sent_variance)?;
+            let size = row.slopes.len() as f64;
+            claimed += size * row.tau;
+            shown +=
+                size * row.tau * widening(row.tau * (row.power - row.slope), (2.0 / size).sqrt());
+        }
+        Ok(if claimed > 0.0 { shown / claimed } else { 1.0 })
+    }
+
+    /// The MSE that the offsets along the matrix's mean stand for.
+    fn offset_error(&self, problem: &Problem<'_>) -> f64 {
+        let errors = self.rows.iter().filter(|row| row.offset != 0.0);
+        let errors =
+            errors.map(|row| row.offset.powi(2) / problem.row_variance(row.index, |_| 1.0));
+        errors.sum::<f64>() / problem.layout.n() as f64
+    }
+
     fn signs<'a>(&'a self, problem: &'a Problem<'a>) -> Signs<'a> {
         let (rows, columns) = (&self.rows[..], &self.columns[..]);
         Signs {
@@ -189,12 +235,7 @@ impl Method for Gamp {
             || join(|column| &column.estimate, problem.field),
             || join(|column| &column.variances, Field::Real),
         );
-        let mse = self.mse(problem);
-        Belief {
-            estimate,
-            variances,
-            mse,
-        }
+        Belief::new(estimate, variances, self.mse(problem))
     }
 
     fn block_mse(&self) -> Vec<f64> {
@@ -210,6 +251,7 @@ impl Method for Gamp {
             r: &column.r,
             f: column.level(),
             energy: column.energy,
+            mse: column.mse,
         });
         observed.collect()
     }
@@ -250,15 +292,12 @@ impl Method for Gamp {
                 None => column.mse,
             });
         let allowed: Vec<f64> = errors.map(|error| problem.allowed_error(error)).collect();
-        let objections = self.rows.par_iter().map(|row| {
-            let (mut row, tau) = (
-                row.clone(),
-                problem.tau(row.index, |column| allowed[column]),
-            );
-            gather(&mut row, problem, &self.columns, |_| true);
-            centre_and_score(&mut row, problem, &self.columns, tau, 0.0)?;
-            Ok(row.objection(problem))
-        });
+        let objection = |row| {
+            Ok(self
+                .rescored(problem, row, |column| allowed[column])?
+                .objection(problem))
+        };
+        let objections = self.rows.par_iter().map(objection);
         let objections = objections.collect::<Result<Vec<f64>>>()?;
         let pooled = objections.iter().sum::<f64>() / (objections.len() as f64).sqrt();
         Ok(Check {
@@ -267,7 +306,8 @@ impl Method for Gamp {
             } else {
                 objections.into_iter().fold(pooled, f64::max)
             },
-            added_mse: self.signs(problem).risk()?,
+            inflation: self.inflation(problem)?,
+            added_mse: self.signs(problem).risk()? + self.offset_error(problem),
             flaw: None,
         })
     }

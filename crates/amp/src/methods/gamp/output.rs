@@ -69,9 +69,9 @@ pub(super) fn centre_and_score(
 /// Computes s from p and the column blocks' variances.
 pub(super) fn respond(row: &mut Row, problem: &Problem<'_>, columns: &[Column]) -> Result<()> {
     let tau = problem.tau(row.index, |column| columns[column].sent_variance);
-    let offset = centre_and_score(row, problem, columns, tau, 0.0)?;
+    row.offset = centre_and_score(row, problem, columns, tau, 0.0)?;
     if let Some(tau) = row.wider_tau(problem) {
-        centre_and_score(row, problem, columns, tau, offset)?;
+        row.offset = centre_and_score(row, problem, columns, tau, row.offset)?;
     }
     Ok(())
 }

@@ -1,16 +1,20 @@
 //! The linear algebra that VAMP's runs on one matrix share.
 
+use std::time::Instant;
+
 use glm_core::Field;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 use sensing::{Matrix, Operator, Pass, Scaled, Spectrum, Storage, Survey, Tile, require_memory};
 
-use super::krylov::{self, Solved, Tridiagonal};
+use crate::krylov::{self, Solved, Tridiagonal};
 use crate::{Error, MethodKind, Result};
 
 /// The largest Gram matrix that is factorised, if the matrix is dense and if it is not.
 const LARGEST_DENSE: usize = 10_000;
 const LARGEST_OTHER: usize = 2500;
+/// About the time of a factorisation over the cube of its size. It cannot be stopped at a time limit.
+const FACTORISING_SECONDS: f64 = 5e-10;
 /// cλ is held below this for the largest eigenvalue λ, or with no factorisation for the mean one.
 /// Beyond that the solve is inaccurate, and holding it back only adds noise that fades with the error.
 const FACTORISED_RANGE: f64 = 1e12;
@@ -31,7 +35,7 @@ pub(crate) struct Inverse<'a> {
 }
 
 impl<'a> Inverse<'a> {
-    pub fn new(survey: &'a Survey<'a>) -> Result<Self> {
+    pub fn new(survey: &'a Survey<'a>, deadline: Option<Instant>) -> Result<Self> {
         let (matrix, [m, n]) = (survey.matrix(), survey.matrix().shape());
         let gains = survey
             .gains()
@@ -57,6 +61,9 @@ impl<'a> Inverse<'a> {
             LARGEST_OTHER
         };
         let fits = || require_memory(48.0 * (size * size) as f64, String::new, "").is_ok();
+        let seconds = FACTORISING_SECONDS * (size as f64).powi(3);
+        let is_in_time = |end: Instant| end.duration_since(Instant::now()).as_secs_f64() > seconds;
+        let fits = || fits() && deadline.is_none_or(is_in_time);
         // A narrow spectrum takes only a few steps of conjugate gradients.
         if size <= limit && (survey.spectrum() != Spectrum::Narrow || size <= 200) && fits() {
             inverse.factorise()?;

@@ -5,8 +5,8 @@
 use sensing::Storage;
 
 use super::Inverse;
-use super::krylov::Solved;
 use crate::Result;
+use crate::krylov::Solved;
 use crate::vector::{blend, energy};
 
 /// What g_in and g_out tell the linear step.

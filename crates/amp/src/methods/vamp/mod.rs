@@ -1,7 +1,6 @@
 //! VAMP for generalized linear models, which bears any spectrum.
 
 mod inverse;
-mod krylov;
 mod linear;
 
 use glm_core::Level;
@@ -9,8 +8,8 @@ use rayon::prelude::*;
 use sensing::{Storage, Tile};
 
 pub(crate) use self::inverse::Inverse;
-use self::krylov::Solved;
 use self::linear::{Messages, Reply};
+use crate::krylov::Solved;
 use crate::method::{Belief, Check, Method, Observed, Reading, Stepping, drift};
 use crate::problem::Problem;
 use crate::row::{Row, widening};
@@ -56,7 +55,10 @@ fn unit(problem: &Problem<'_>, inverse: &Inverse<'_>) -> f64 {
 impl<'a> Vamp<'a> {
     pub fn new(problem: &Problem<'_>, inverse: &'a Inverse<'a>) -> Result<Self> {
         let ([rows, columns], [m, n]) = (inverse.scaled.factors(), inverse.sides);
-        let (estimate, variance) = (problem.start(0), unit(problem, inverse) * problem.variance);
+        let (estimate, variance) = (
+            problem.start(0),
+            unit(problem, inverse) * problem.start_variance,
+        );
         let mean = unscaled(&estimate, columns);
         Ok(Self {
             inverse,
@@ -76,11 +78,11 @@ impl<'a> Vamp<'a> {
             r: Vec::new(),
             f: Vec::new(),
             solved: Solved::default(),
-            belief: Belief {
+            belief: Belief::new(
                 estimate,
-                variances: vec![problem.variance; problem.layout.n()],
-                mse: problem.variance,
-            },
+                vec![problem.start_variance; problem.layout.n()],
+                problem.start_variance,
+            ),
             age: 0,
         })
     }
@@ -92,6 +94,7 @@ impl<'a> Vamp<'a> {
             estimate,
             variances,
             mse,
+            ..
         } = &mut self.belief;
         Tile::new(problem.field, &mut self.r, estimate, variances)
             .update_groups(problem.group(), &|tile| problem.denoise(0, tile, f))?;
@@ -173,23 +176,20 @@ impl<'a> Vamp<'a> {
         let movement = self.hear_output(problem, if self.age == 0 { 1.0 } else { step })?;
         self.take_linear_step(problem)?;
         self.age += 1;
-        let clarity = self.reply.f * unit(problem, self.inverse) * problem.variance;
-        let mse = self.belief.mse;
+        let clarity = self.reply.f * unit(problem, self.inverse) * problem.least_variance;
+        let energy = if self.reply.tau.is_finite() {
+            self.energy()
+        } else {
+            f64::NAN
+        };
         Ok(Reading {
-            mse,
-            least_mse: mse,
-            energy: if self.reply.tau.is_finite() {
-                self.energy()
-            } else {
-                f64::NAN
-            },
             drift: if self.age > 2 {
                 drift(movement, clarity)
             } else {
                 f64::INFINITY
             },
-            swept: 1.0,
-            misfit: mse * self.reply.inflation.max(1.0),
+            misfit: self.belief.mse * self.reply.inflation.max(1.0),
+            ..Reading::of_block(self.belief.mse, energy)
         })
     }
 }
@@ -229,6 +229,7 @@ impl Method for Vamp<'_> {
             r: &self.r,
             f: Level::PerEntry(&self.f),
             energy: self.energy(),
+            mse: self.belief.mse,
         }]
     }
 
@@ -249,6 +250,7 @@ impl Method for Vamp<'_> {
         }
         Ok(Check {
             objection,
+            inflation: 1.0,
             added_mse: 0.0,
             flaw: (self.solved.is_rough).then_some(
                 "conjugate gradients did not converge: the matrix is too ill-conditioned for its size",

@@ -9,7 +9,7 @@ type Product<'a> = dyn Fn(&[f64]) -> Result<Vec<f64>> + Sync + 'a;
 
 /// G as seen from one vector: a tridiagonal matrix, from the Lanczos iteration. An eigenvector
 /// sees just its eigenvalue.
-pub(super) struct Tridiagonal {
+pub(crate) struct Tridiagonal {
     /// Each diagonal entry, with the square of the entry below it.
     entries: Vec<[f64; 2]>,
 }
@@ -57,14 +57,14 @@ impl Tridiagonal {
 
 /// A solution of (I + cG)·x = b.
 #[derive(Clone, Default)]
-pub(super) struct Solved {
+pub(crate) struct Solved {
     pub x: Vec<f64>,
     /// Whether conjugate gradients ran out of steps while they were still far from it.
     pub is_rough: bool,
 }
 
 /// Solves (I + cG)·x = b by conjugate gradients, from the best multiple of `guess`.
-pub(super) fn solve(gram: &Product<'_>, c: f64, b: &[f64], guess: &[f64]) -> Result<Solved> {
+pub(crate) fn solve(gram: &Product<'_>, c: f64, b: &[f64], guess: &[f64]) -> Result<Solved> {
     /// The share of ‖b‖² that may be left, and the share that spoils the result.
     const TOLERANCE: f64 = 1e-9;
     const ROUGH: f64 = 1e-4;

@@ -1,0 +1,24 @@
+//! Markov chains that sample the posterior of x, where message passing cannot be trusted.
+
+mod chain;
+mod chains;
+mod cholesky;
+mod collapsed;
+mod columns;
+mod hyperprior;
+mod metropolis;
+mod random;
+
+mod setup;
+mod start;
+mod state;
+mod summary;
+mod target;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use chains::{Chains, Progress};
+pub use columns::Columns;
+pub use summary::Summary;
+pub use target::{Learned, Likelihood, Size, Target};
