@@ -63,10 +63,16 @@ pub(crate) struct Solved {
     pub is_rough: bool,
 }
 
-/// Solves (I + cG)·x = b by conjugate gradients, from the best multiple of `guess`.
-pub(crate) fn solve(gram: &Product<'_>, c: f64, b: &[f64], guess: &[f64]) -> Result<Solved> {
-    /// The share of ‖b‖² that may be left, and the share that spoils the result.
-    const TOLERANCE: f64 = 1e-9;
+/// Solves (I + cG)·x = b by conjugate gradients, from the best multiple of `guess`, until at most the
+/// share `tolerance` of ‖b‖² is left.
+pub(crate) fn solve(
+    gram: &Product<'_>,
+    c: f64,
+    b: &[f64],
+    guess: &[f64],
+    tolerance: f64,
+) -> Result<Solved> {
+    /// The share of ‖b‖² that spoils the result.
     const ROUGH: f64 = 1e-4;
     let apply = |vector: &[f64]| {
         gram(vector).map(|mut image| {
@@ -86,7 +92,7 @@ pub(crate) fn solve(gram: &Product<'_>, c: f64, b: &[f64], guess: &[f64]) -> Res
         advance(guess, &mut residual)?;
     }
     let (mut direction, mut left, enough) =
-        (residual.clone(), energy(&residual), TOLERANCE * energy(b));
+        (residual.clone(), energy(&residual), tolerance * energy(b));
     for _ in 0..MAX_STEPS {
         if left <= enough || !left.is_finite() {
             break;

@@ -21,6 +21,11 @@ pub(crate) trait Method: Sized + Send + Sync {
 
     fn kind(&self) -> MethodKind;
 
+    /// Brings the predictions up to date before a step, if the last step has not.
+    fn predict(&mut self, _problem: &Problem<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs one iteration of each of several runs on the same operator.
     fn step(runs: Vec<Stepping<'_, Self>>) -> Result<Vec<Reading>>;
 

@@ -5,24 +5,56 @@
 
 use glm_core::rand::rngs::Xoshiro256PlusPlus;
 use glm_core::rand::{RngExt, SeedableRng};
+use glm_core::simd::dispatch;
 use rand_distr::StandardNormal;
-use sensing::{Operator, Scaled, Storage, Survey};
+use rayon::prelude::*;
+use sensing::{Matrix, Operator, Scaled, Storage, Survey};
 
 use super::outcome::Outcome;
 use crate::Result;
 use crate::krylov::solve;
-use crate::vector::{blend, mean};
+use crate::vector::{blend, energy, mean};
 
 /// An entry is free if y, and not the prior, sets its variance: f·v is then near 1.
 const FREE: f64 = 0.5;
 /// With more free entries for each row, a random matrix has weak directions too, and GAMP counts them.
 const MOST_LOAD: f64 = 0.8;
+/// Up to this share of the columns are copied, so that a product reads no others.
+const MOST_COPIED: f64 = 0.3;
 /// A direction counts as unseen below about the inverse of this eigenvalue.
 const CONTRAST: f64 = 1e4;
+/// The energy that may be left of a probe, whose part along any one direction has energy 1.
+const LEFT: f64 = 1e-3;
 /// An entry's response to a probe is no chance beyond this many deviations.
 const DEVIATIONS: f64 = 7.0;
 /// Draws that measure the variance of the entries in question, to about a third.
 const DRAWS: usize = 16;
+
+/// Whether any two of these columns may be correlated by about a half or more, from their signs in
+/// 256 rows. This spares a dense signal a probe that costs half as much as its solve.
+fn may_have_neighbours(matrix: &Matrix<'_>, columns: &[usize]) -> bool {
+    /// Independent columns differ in 128 ± 8 signs, and this is 5.5 deviations from that.
+    const APART: u32 = 44;
+    let Some(all) = matrix.sketch::<4>() else {
+        return true;
+    };
+    let sketches: Vec<_> = columns.iter().map(|&column| all[column]).collect();
+    sketches.par_iter().enumerate().any(|(index, own)| {
+        dispatch(
+            #[inline(always)]
+            || {
+                let differences = |other: &[u64; 4]| {
+                    (0..4)
+                        .map(|k| (own[k] ^ other[k]).count_ones())
+                        .sum::<u32>()
+                };
+                (sketches[..index].iter()).fold(false, |any, other| {
+                    any | (differences(other).abs_diff(128) > APART)
+                })
+            },
+        )
+    })
+}
 
 /// Raises the variances of collinear entries, and marks the outcome as suspect if there are any.
 pub(crate) fn examine(outcome: &mut Outcome, survey: &Survey<'_>, seed: u64) -> Result<()> {
@@ -31,61 +63,81 @@ pub(crate) fn examine(outcome: &mut Outcome, survey: &Survey<'_>, seed: u64) -> 
     else {
         return Ok(());
     };
-    let (belief, width) = (&mut outcome.belief, survey.field().width());
-    let free = (0..seen.f.len())
-        .filter(|&j| seen.f[j] * belief.variances[j] > FREE && gains.columns[j] > 0.0);
-    let free: Vec<usize> = free.collect();
-    let load = free.len() as f64 / gains.rows.len() as f64;
-    if free.len() < 2 || load > MOST_LOAD {
+    let (belief, width, [m, n]) = (
+        &mut outcome.belief,
+        survey.field().width(),
+        survey.matrix().shape(),
+    );
+    let is_free = |j: usize| seen.f[j] * belief.variances[j] > FREE && gains.columns[j] > 0.0;
+    let free: Vec<usize> = (0..n).filter(|&j| is_free(j)).collect();
+    let (load, share) = (free.len() as f64 / m as f64, free.len() as f64 / n as f64);
+    if free.len() < 2
+        || load > MOST_LOAD
+        || share > MOST_COPIED && !may_have_neighbours(survey.matrix(), &free)
+    {
         return Ok(());
     }
-    let matrix = survey.matrix().columns(&free);
-    let norms: Vec<f64> = free.iter().map(|&j| gains.columns[j]).collect();
-    let matrix = Scaled::new(&matrix, &gains.rows, &norms);
-    let gram = |vector: &[f64]| Ok(matrix.gram_times(Storage::Rows, vector)?);
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut normal = |count: usize| {
-        Vec::from_iter((0..count * width).map(|_| rng.sample::<f64, _>(StandardNormal)))
+    // Without a copy, the other columns are scaled to 0.
+    let copy = (share <= MOST_COPIED)
+        .then(|| survey.matrix().columns(&free))
+        .flatten();
+    let members = if copy.is_some() {
+        free.clone()
+    } else {
+        (0..n).collect()
     };
-    let powers = |values: Vec<f64>| {
+    let norms: Vec<f64> = members
+        .iter()
+        .map(|&j| f64::from(is_free(j)) * gains.columns[j])
+        .collect();
+    let matrix = Scaled::new(
+        copy.as_ref().unwrap_or(survey.matrix()),
+        &gains.rows,
+        &norms,
+    );
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut normal = |factors: &[f64]| {
         Vec::from_iter(
-            values
-                .chunks(width)
-                .map(|parts| mean(&Vec::from_iter(parts.iter().map(|part| part * part)))),
+            factors
+                .iter()
+                .map(|&factor| f64::from(factor > 0.0) * rng.sample::<f64, _>(StandardNormal)),
         )
     };
+    // The mean square of each entry's part of (I + cG)⁻¹·b.
+    let respond = |c: f64, b: &[f64]| -> Result<Vec<f64>> {
+        let gram = |vector: &[f64]| Ok(matrix.gram_times(Storage::Rows, vector)?);
+        let x = solve(&gram, c, b, &[], LEFT / energy(b))?.x;
+        Ok(x.chunks(width)
+            .map(|parts| parts.iter().map(|part| part * part / width as f64).sum())
+            .collect())
+    };
+    let [rows, columns] = matrix.factors();
 
     // The mean of 1/λ² under the Marchenko–Pastur law.
     let usual = (1.0 - load).powi(-3) / (CONTRAST * CONTRAST);
-    let response = powers(solve(&gram, CONTRAST, &normal(free.len()), &[])?.x);
-    if response
-        .iter()
+    if (respond(CONTRAST, &normal(columns))?.iter())
         .all(|&power| power < DEVIATIONS * DEVIATIONS * usual)
     {
         return Ok(());
     }
     outcome.is_suspect = true;
     // Draws from the Gaussian posterior of the free entries, in units of their prior's deviation.
-    let slab = prior.power()
-        / prior
-            .continuous_weight()
-            .max(free.len() as f64 / seen.f.len() as f64);
-    let clarity = (slab * mean(&Vec::from_iter(free.iter().map(|&j| seen.f[j]))) / (1.0 - load))
-        .min(CONTRAST);
-    let mut shares = vec![0.0; free.len()];
+    let slab = prior.power() / prior.continuous_weight().max(share);
+    let precision = mean(&Vec::from_iter(free.iter().map(|&j| seen.f[j]))) / (1.0 - load);
+    let (clarity, mut doubts) = ((slab * precision).min(CONTRAST), vec![0.0; members.len()]);
     for _ in 0..DRAWS {
-        let mut pull = matrix.multiply(Storage::Columns, &normal(gains.rows.len()))?;
-        blend(&mut pull, clarity.sqrt(), &normal(free.len()), 1.0);
+        let mut pull = matrix.multiply(Storage::Columns, &normal(rows))?;
+        blend(&mut pull, clarity.sqrt(), &normal(columns), 1.0);
         blend(
-            &mut shares,
+            &mut doubts,
             1.0,
-            &powers(solve(&gram, clarity, &pull, &[])?.x),
+            &respond(clarity, &pull)?,
             (DRAWS as f64).recip(),
         );
     }
-    for (&j, share) in free.iter().zip(shares) {
-        if share * clarity * (1.0 - load) > DEVIATIONS {
-            belief.variances[j] = belief.variances[j].max(share * slab);
+    for (&j, doubt) in members.iter().zip(doubts) {
+        if doubt * clarity * (1.0 - load) > DEVIATIONS {
+            belief.variances[j] = belief.variances[j].max(doubt * slab);
         }
     }
     belief.mse = mean(&belief.variances);

@@ -16,7 +16,9 @@ use crate::{Result, Status};
 /// The z-score at which y's objection is believed.
 const SIGNIFICANCE: f64 = 5.0;
 /// The sizes of the subsamples that are looked at first. The smallest clears an accurate run.
-const GLANCES: [usize; 4] = [16, 96, 512, 4096];
+const GLANCES: [usize; 4] = [8, 64, 512, 4096];
+/// The gain that clears a run at a glance. Chance reaches it once in 100,000.
+const GLANCE_GAIN: f64 = 2.0 * RELATED;
 /// This few measurements may fail to show a relation that is there.
 const FEW: usize = 128;
 /// The measurements' power may differ from the prior's by this factor before the scale is blamed.
@@ -138,9 +140,7 @@ impl Case<'_> {
             let (made, mut blind) = self.predictions(count);
             let power = (squared_distance(&made.p, &blind.p) + sum(&made.tau)) / sum(&blind.tau);
             blind.tau.iter_mut().for_each(|tau| *tau *= power);
-            if made.log_evidence(self.channel)? - blind.log_evidence(self.channel)?
-                > PLAINLY_RELATED
-            {
+            if made.log_evidence(self.channel)? - blind.log_evidence(self.channel)? > GLANCE_GAIN {
                 return Ok(!self.is_out_of_scale()?);
             }
         }

@@ -82,6 +82,10 @@ pub(crate) fn drive<M: Method>(
 }
 
 fn step_together<M: Method>(mut runs: Vec<&mut Run<'_, M>>) -> Result<()> {
+    runs.par_iter_mut().try_for_each(|run| {
+        run.method.predict(&run.problem)?;
+        run.learner.learn_channel(&mut run.problem, &mut run.method)
+    })?;
     let steppings = runs.iter_mut().map(|run| Stepping {
         method: &mut run.method,
         problem: &run.problem,

@@ -37,6 +37,7 @@ pub(crate) struct Learner {
     /// Whether y cannot tell the signal's size, which is then held at E|X|² = 1.
     holds_power: bool,
     noise_floor: f64,
+    has_new_channel: bool,
     /// The sweeps over the blocks since the priors were fitted.
     sweeps: f64,
 }
@@ -150,33 +151,41 @@ impl Learner {
         ends
     }
 
-    /// Fits the channel, and the priors once in every sweep over the blocks, of which a share has
-    /// just been `swept`. Tells whether anything changed.
+    /// Fits the channel to the predictions, before a step looks ahead with it.
+    pub fn learn_channel(
+        &mut self,
+        problem: &mut Problem<'_>,
+        method: &mut impl Method,
+    ) -> Result<()> {
+        let is_ready = self.first_guess.is_some() && !self.is_waiting && method.rows()[0].tau > 0.0;
+        self.has_new_channel = is_ready && problem.model.channel.is_open() && {
+            let predictions = held_out(problem, method.rows(), SUBSAMPLE);
+            predictions.refit(&mut problem.model.channel, self.noise_floor)?
+        };
+        if self.has_new_channel {
+            method.note_change(problem, Part::Channel);
+        }
+        Ok(())
+    }
+
+    /// Fits the priors once in every sweep over the blocks, of which a share has just been `swept`.
+    /// Tells whether they or the channel changed in this iteration.
     pub fn learn(
         &mut self,
         problem: &mut Problem<'_>,
         method: &mut impl Method,
         swept: f64,
     ) -> Result<bool> {
-        if self.first_guess.is_none() || self.is_waiting {
-            return Ok(false);
-        }
-        let mut changes = Vec::new();
-        if problem.model.channel.is_open() {
-            let predictions = held_out(problem, method.rows(), SUBSAMPLE);
-            let has_moved = predictions.refit(&mut problem.model.channel, self.noise_floor)?;
-            changes.extend(has_moved.then_some(Part::Channel));
-        }
         self.sweeps += swept;
-        if self.sweeps >= 1.0 && problem.model.priors[0].is_open() {
+        let is_ready = self.first_guess.is_some() && !self.is_waiting && self.sweeps >= 1.0;
+        if is_ready && problem.model.priors[0].is_open() {
             self.sweeps = 0.0;
-            let has_moved = self.learn_priors(problem, method.observations())?;
-            changes.extend(has_moved.then_some(Part::Prior));
+            if self.learn_priors(problem, method.observations())? {
+                method.note_change(problem, Part::Prior);
+                return Ok(true);
+            }
         }
-        changes
-            .iter()
-            .for_each(|&part| method.note_change(problem, part));
-        Ok(!changes.is_empty())
+        Ok(self.has_new_channel)
     }
 
     fn learn_priors(&self, problem: &mut Problem<'_>, blocks: Vec<Observed<'_>>) -> Result<bool> {

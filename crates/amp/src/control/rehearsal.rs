@@ -19,6 +19,8 @@ use crate::{Observer, Result, Status, mean_squared_error};
 
 /// A ratio of true to estimated error below this may be chance.
 const NOTABLE: f64 = 1.4;
+/// Beyond this ratio the method is unfit for the matrix, and not just a little off.
+const FAR: f64 = 3.0;
 /// Two runs to one exact answer differ by less than this share of its power.
 const NEGLIGIBLE: f64 = 1e-7;
 
@@ -80,7 +82,7 @@ pub(crate) fn calibrate(
                     .for_each(|variance| *variance *= factor),
             }
             belief.mse = mean(&belief.variances);
-            outcome.is_suspect = belief.mse > NEGLIGIBLE * power;
+            outcome.is_suspect = error > FAR * claimed && belief.mse > NEGLIGIBLE * power;
         }
         if rehearsed.verdict.status == Status::IterationLimit && settings.is_out_of_time() {
             outcome.verdict = rehearsed.verdict;

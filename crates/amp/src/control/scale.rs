@@ -8,8 +8,9 @@ use crate::problem::Problem;
 use crate::row::Row;
 use crate::vector::{dot, energy};
 
-/// Enough measurements to tell a factor to a few parts in a hundred.
+/// Enough measurements to tell a factor to a few parts in a hundred, and its information roughly.
 const SUBSAMPLE: usize = 1024;
+const GLANCE: usize = 128;
 /// An error below this share of the signal's power is that of an exact answer.
 const NEGLIGIBLE: f64 = 1e-7;
 /// The z-score at which a factor is believed.
@@ -25,9 +26,9 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    fn of(problem: &Problem<'_>, rows: &[Row]) -> Self {
+    fn of(problem: &Problem<'_>, rows: &[Row], subsample: usize) -> Self {
         let (mut gradient, mut curvature, mut information, mut count) = (0.0, 0.0, 0.0, 0.0);
-        for (row, place) in places(problem, SUBSAMPLE) {
+        for (row, place) in places(problem, subsample) {
             let (row, span) = (&rows[row], problem.field.span(place..place + 1));
             let pairs = || row.p[span.clone()].iter().zip(&row.s[span.clone()]);
             let sum = |term: fn(f64, f64) -> f64| pairs().map(|(&p, &s)| term(p, s)).sum::<f64>();
@@ -57,7 +58,7 @@ impl Scale {
             gradient,
             curvature,
             ..
-        } = Self::of(problem, rows);
+        } = Self::of(problem, rows, SUBSAMPLE);
         let (excess, n) = (gradient / curvature, belief.variances.len() as f64);
         let matters = excess * excess > NEGLIGIBLE + n * belief.mse / energy(&belief.estimate);
         (matters && gradient.abs() > SIGNIFICANCE * curvature.sqrt())
@@ -87,7 +88,7 @@ impl Scale {
             && channel.blur() > 0.0
             && !problem.model.channel.learns(Role::Noise);
         let from_prior = if is_learned { 1.0 } else { 1.0 + told * n };
-        let doubt = (from_prior + Self::of(problem, rows).information).recip();
+        let doubt = (from_prior + Self::of(problem, rows, GLANCE).information).recip();
         if doubt.is_finite() {
             for (variance, x) in belief
                 .variances

@@ -70,11 +70,12 @@ pub struct DesignMap {
 impl DesignMap {
     /// Draws the design, for products in this arithmetic.
     pub fn new(design: Design, precision: Precision) -> Result<Self> {
-        design.require_memory()?;
         let (n, field) = (design.layout.n(), design.ensemble.field());
         Ok(Self {
             drawn: match design.ensemble {
-                Ensemble::Pooling => Drawn::Pools(Pools::draw(&design)),
+                Ensemble::Pooling => design
+                    .require_memory()
+                    .map(|_| Drawn::Pools(Pools::draw(&design)))?,
                 _ => Drawn::Other(design.operator(precision)?),
             },
             basis: design.basis.map(|basis| basis.plan(n, field)).transpose()?,

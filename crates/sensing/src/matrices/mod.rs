@@ -25,8 +25,8 @@ use self::dense::Stored;
 use self::entries::Entries;
 pub use self::entries::{Entry, Storage};
 pub use self::gram::diagonalise;
+use self::products::Operators;
 pub use self::products::Products;
-use self::products::{Operators, Picked};
 pub use self::scaled::Scaled;
 use self::sparse::Sparse;
 pub use self::spectrum::Spectrum;
@@ -226,22 +226,36 @@ impl<'a> Matrix<'a> {
         Ok(())
     }
 
-    /// The matrix of the `picked` columns. A few of a dense matrix are copied, so that a product
-    /// reads no others.
-    pub fn columns<'s>(&'s self, picked: &'s [usize]) -> Matrix<'s> {
-        const MOST_COPIED: f64 = 0.3;
-        let shape = [self.shape[0], picked.len()];
-        match &self.store {
-            Store::Dense(stored) if (picked.len() as f64) < MOST_COPIED * self.shape[1] as f64 => {
-                Matrix::dense(shape, self.field, stored.storage, stored.columns(picked))
-            }
-            _ => Matrix::from_products(
-                shape,
-                self.field,
-                self.precision,
-                Picked(self, picked, self.shape[1], self.field),
-            ),
-        }
+    /// A copy of the `picked` columns, if the matrix is dense.
+    pub fn columns(&self, picked: &[usize]) -> Option<Matrix<'static>> {
+        let Store::Dense(stored) = &self.store else {
+            return None;
+        };
+        Some(Matrix::dense(
+            [self.shape[0], picked.len()],
+            self.field,
+            stored.storage,
+            stored.columns(picked),
+        ))
+    }
+
+    /// For each column of a dense real matrix, whether each of `64 * N` rows from its start is above
+    /// the mean of those rows.
+    pub fn sketch<const N: usize>(&self) -> Option<Vec<[u64; N]>> {
+        let (Store::Dense(stored), [m, n], Field::Real) = (&self.store, self.shape, self.field)
+        else {
+            return None;
+        };
+        let (ranges, mut means, mut bits) = ([0..64 * N, 0..n], vec![0.0; n], vec![[0; N]; n]);
+        (m >= 64 * N).then(|| {
+            stored.visit(ranges.clone(), |[_, column], [entry, _]| {
+                means[column] += entry / (64 * N) as f64
+            });
+            stored.visit(ranges, |[row, column], [entry, _]| {
+                bits[column][row / 64] |= u64::from(entry > means[column]) << (row % 64);
+            });
+            bits
+        })
     }
 
     /// Shows `see` the row, the column and the real and imaginary parts of each stored entry that

@@ -1,6 +1,6 @@
 //! A matrix that is known only by its products.
 
-use glm_core::{Field, Values};
+use glm_core::Values;
 use ndarray::{Array1, ArrayView1};
 use ndarray_linalg::LinearOperator;
 
@@ -52,31 +52,5 @@ where
 
     fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()> {
         apply(&self.1, s, r)
-    }
-}
-
-/// Some columns of a map that takes this many values of this field.
-pub(super) struct Picked<'a>(pub &'a dyn Products, pub &'a [usize], pub usize, pub Field);
-
-impl Picked<'_> {
-    fn places(&self) -> impl Iterator<Item = usize> {
-        self.1
-            .iter()
-            .flat_map(|&column| self.3.span(column..column + 1))
-    }
-}
-
-impl Products for Picked<'_> {
-    fn forward(&self, x: &[f64], z: &mut [f64]) -> Result<()> {
-        let mut all = vec![0.0; self.2 * self.3.width()];
-        self.places().zip(x).for_each(|(place, &x)| all[place] = x);
-        self.0.forward(&all, z)
-    }
-
-    fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()> {
-        let mut all = vec![0.0; self.2 * self.3.width()];
-        self.0.adjoint(s, &mut all)?;
-        self.places().zip(r).for_each(|(place, r)| *r = all[place]);
-        Ok(())
     }
 }

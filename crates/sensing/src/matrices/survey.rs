@@ -176,10 +176,12 @@ impl Operator for Survey<'_> {
     }
 
     fn column(&self, block: usize, index: usize, z: &mut [f64]) -> Result<()> {
-        let unit = [1.0, 0.0];
-        self.block(block)
-            .columns(&[index])
-            .forward(&unit[..self.field().width()], z)
+        let (matrix, field) = (self.block(block), self.field());
+        let copy = matrix.columns(&[index]);
+        let (matrix, index) = copy.as_ref().map_or((matrix, index), |copy| (copy, 0));
+        let mut unit = vec![0.0; matrix.shape[1] * field.width()];
+        unit[index * field.width()] = 1.0;
+        matrix.forward(&unit, z)
     }
 
     fn update_block(&self, block: usize, passes: Vec<Pass<'_>>) -> Result<()> {

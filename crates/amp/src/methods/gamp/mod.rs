@@ -90,9 +90,8 @@ impl Gamp {
         Ok(())
     }
 
-    /// The first half of an iteration. Returns the column blocks that are to be updated.
-    fn begin<'a>(&'a mut self, problem: &'a Problem<'a>, step: f64) -> Result<Vec<Update<'a>>> {
-        self.refresh_rows(problem)?;
+    /// The column blocks that are to be updated.
+    fn begin<'a>(&'a mut self, problem: &'a Problem<'a>, step: f64) -> Vec<Update<'a>> {
         self.drift = self.largest(|column| column.drift);
         let skips = !problem.options.plain && problem.options.tolerance > 0.0;
         let least_drift = if skips {
@@ -110,7 +109,7 @@ impl Gamp {
             step,
             column,
         });
-        Ok(updates.collect())
+        updates.collect()
     }
 
     fn largest(&self, value: impl Fn(&Column) -> f64) -> f64 {
@@ -207,12 +206,15 @@ impl Method for Gamp {
         }
     }
 
+    fn predict(&mut self, problem: &Problem<'_>) -> Result<()> {
+        self.refresh_rows(problem)
+    }
+
     fn step(mut runs: Vec<Stepping<'_, Self>>) -> Result<Vec<Reading>> {
         let updates = runs
-            .par_iter_mut()
-            .map(|run| run.method.begin(run.problem, run.step));
-        let mut updates =
-            Vec::from_iter(updates.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            .iter_mut()
+            .flat_map(|run| run.method.begin(run.problem, run.step));
+        let mut updates: Vec<_> = updates.collect();
         // The runs that update a block share one reading of it.
         updates.sort_by_key(|update| update.column.index);
         (updates.par_chunk_by_mut(|a, b| a.column.index == b.column.index))

@@ -15,6 +15,8 @@ const LARGEST_DENSE: usize = 10_000;
 const LARGEST_OTHER: usize = 2500;
 /// About the time of a factorisation over the cube of its size. It cannot be stopped at a time limit.
 const FACTORISING_SECONDS: f64 = 5e-10;
+/// The share of ‖b‖² that conjugate gradients may leave.
+const TOLERANCE: f64 = 1e-9;
 /// cλ is held below this for the largest eigenvalue λ, or with no factorisation for the mean one.
 /// Beyond that the solve is inaccurate, and holding it back only adds noise that fades with the error.
 const FACTORISED_RANGE: f64 = 1e12;
@@ -145,7 +147,7 @@ impl<'a> Inverse<'a> {
     /// (I + cG)⁻¹·b. An earlier answer makes a good `guess`.
     pub(super) fn solve(&self, c: f64, b: &[f64], guess: &[f64]) -> Result<Solved> {
         let Some((values, vectors)) = &self.eigen else {
-            return krylov::solve(&|vector| self.gram_times(vector), c, b, guess);
+            return krylov::solve(&|vector| self.gram_times(vector), c, b, guess, TOLERANCE);
         };
         let update = |tile: Tile<'_>| {
             for ((index, input), output) in tile.range().zip(&*tile.input).zip(tile.output) {
