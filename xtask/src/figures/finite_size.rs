@@ -2,7 +2,7 @@
 
 use scgamp::figures::{DELTA_AXIS, mmse_series};
 use scgamp::plot::{Figure, Panel, Series};
-use scgamp::{Coupling, Curves, Ensemble, Experiment, MethodChoice, Options, Result};
+use scgamp::{Coupling, Curves, Ensemble, Experiment, Result};
 
 use super::Settings;
 use super::models::Model;
@@ -13,9 +13,10 @@ const MODEL: Model = Model {
     mse_floor: 0.0,
     words: "y = Ax + N(0, 0.1), where X is +1 or −1",
 };
-const SIZES: [usize; 3] = [8, 24, 72];
+/// So small that the solver samples them, and that its chains mix at every δ.
+const SIZES: [usize; 3] = [8, 16, 32];
 /// Each point has this many unknowns for each trial that was asked for, so that all are as accurate.
-const UNKNOWNS: usize = 144;
+const UNKNOWNS: usize = 64;
 
 pub fn figure(settings: &Settings) -> Result<Figure> {
     let theory = MODEL.theory()?;
@@ -29,10 +30,6 @@ pub fn figure(settings: &Settings) -> Result<Figure> {
     for n in SIZES {
         let experiment = Experiment {
             ensemble: Ensemble::Gaussian,
-            options: Options {
-                method: MethodChoice::Sampler,
-                ..Options::default()
-            },
             ..settings.experiment(&theory, &Coupling::iid(), n)
         };
         let points = experiment

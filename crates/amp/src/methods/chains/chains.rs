@@ -35,6 +35,8 @@ const AGREEMENT: f64 = 0.1;
 const LEAST_BATCHES: f64 = 8.0;
 /// Lagging chains get this share of the work to catch up, or to find something better.
 const PATIENCE: f64 = 0.25;
+/// A few unknowns have so few modes that this many draws, times 2 to half their number, find them all.
+const EXHAUSTIVE: f64 = 20.0;
 
 /// Where the sampling stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,8 +115,12 @@ impl Chains {
         let care = self.effort.max(1.0);
         let least_batches =
             (LEAST_BATCHES * (1.0 + self.model.coherence) + care.log(GROWTH)) as usize;
-        let has_searched =
-            spent >= PATIENCE || (verdict.is_unrivalled && self.finished_batches >= least_batches);
+        let draws = FIRST_BATCH * GROWTH.powi(self.finished_batches as i32) / (GROWTH - 1.0);
+        let is_exhausted =
+            draws > care * EXHAUSTIVE * (0.5 * self.origin.labels.len() as f64).exp2();
+        let has_searched = is_exhausted
+            || spent >= PATIENCE
+            || (verdict.is_unrivalled && self.finished_batches >= least_batches);
         if spent >= 1.0 || (has_searched && verdict.disagreement <= AGREEMENT / care) {
             let is_honest = verdict.is_honest
                 && Summary::new(verdict.pooled, &verdict.extra_variance, self.field).is_finite();
