@@ -125,11 +125,17 @@ fn no_worse(old: Outcome, linear: Outcome) -> Outcome {
     if old.verdict.evidence > linear.verdict.evidence {
         return old;
     }
-    let verdict = old.verdict.in_light_of(linear.verdict.evidence);
-    match old.model.is_general && linear.is_vouched_for() && verdict.status != Status::ModelMismatch
-    {
-        true => linear,
-        false => Outcome { verdict, ..linear },
+    let is_cleared = old.model.is_general
+        && linear.is_vouched_for()
+        && old.verdict.status != Status::ModelMismatch;
+    let verdict = match is_cleared {
+        true => linear.verdict.clone(),
+        false => old.verdict.clone().in_light_of(linear.verdict.evidence),
+    };
+    Outcome {
+        verdict,
+        replaced: Some(Box::new(old)),
+        ..linear
     }
 }
 

@@ -221,6 +221,7 @@ impl<'a, M: Method> Run<'a, M> {
             kind: method.kind(),
             iterations: self.iterations,
             is_suspect: false,
+            replaced: None,
             model: self.problem.model,
         })
     }

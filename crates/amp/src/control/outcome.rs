@@ -21,6 +21,8 @@ pub(crate) struct Outcome {
     /// Whether a check of the method's assumptions has had to raise the estimated error.
     pub is_suspect: bool,
     pub seen: Option<Seen>,
+    /// For the linear estimate, whose prior has no atom: the outcome that it stands in for.
+    pub replaced: Option<Box<Outcome>>,
 }
 
 /// Each entry's weight exp(rx − fx²/2), in the user's order. A complex r is kept as its modulus.
@@ -126,6 +128,9 @@ impl Outcome {
 
     /// See [`Solution::probabilities`].
     fn probabilities(&self) -> Option<ArrayD<f64>> {
+        if let Some(replaced) = &self.replaced {
+            return replaced.probabilities();
+        }
         let parts = self.model.prior()?.components();
         let zero = parts
             .iter()

@@ -14,6 +14,7 @@ pub(crate) enum Fault {
 }
 
 /// What the diagnosis says of a run.
+#[derive(Clone)]
 pub(crate) struct Verdict {
     pub status: Status,
     /// What to say of any status but `Converged`, unless there is a fault `in_y`.

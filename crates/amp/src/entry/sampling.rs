@@ -2,7 +2,7 @@
 
 use glm_core::{Role, Values};
 use ndarray::ShapeBuilder;
-use sensing::{Matrix, Operator, Survey};
+use sensing::{Matrix, Operator, Survey, require_memory};
 
 use super::engines::{TINY, is_within, size};
 use crate::control::attempts::{Engine, best_of};
@@ -42,7 +42,7 @@ impl BySampler<'_> {
 
     /// Refuses a problem that the user has asked to sample, and that cannot be.
     pub fn check(&self, model: &Model) -> Result<()> {
-        match self.obstacle(model).filter(|_| self.is_asked_for()) {
+        match self.is_asked_for().then(|| self.obstacle(model)).flatten() {
             Some(cause) => Err(Error::Invalid(format!("the sampler {cause}"))),
             None => Ok(()),
         }
@@ -50,10 +50,12 @@ impl BySampler<'_> {
 
     fn obstacle(&self, model: &Model) -> Option<&'static str> {
         let [m, n] = size(self.operator).map(|side| (side * self.operator.field().width()) as f64);
-        let is_large = n * n.max(m) > MOST_SAMPLED;
-        obstacle(model)
-            .or(is_large
-                .then_some("takes at most 10⁸ numbers in the matrix, or in its Gram matrix"))
+        // The matrix is held three times over, and the Gram matrix twice.
+        let fits = || require_memory(8.0 * n * (3.0 * m + 2.0 * n), String::new, "").is_ok();
+        obstacle(model).or_else(|| match n * n.max(m) > MOST_SAMPLED {
+            true => Some("takes at most 10⁸ numbers in the matrix, or in its Gram matrix"),
+            false => (!fits()).then_some("needs more memory than there is for this matrix"),
+        })
     }
 
     /// The effort that the problem needs, if its active entries are as many as under this model.
@@ -83,14 +85,20 @@ impl Engine for BySampler<'_> {
         observer: &mut Observer<'_>,
     ) -> Result<Vec<Outcome>> {
         let ([m, n], field) = (size(self.operator), self.operator.field());
-        let entries = Values::from_numbers(field, (m, n).f(), self.operator.to_columns()?);
+        let (numbers, width) = (self.operator.to_columns()?, field.width());
+        let listed = numbers.chunks(width).enumerate().map(|(index, parts)| {
+            (
+                index % m,
+                index / m,
+                [parts[0], parts.get(1).copied().unwrap_or(0.0)],
+            )
+        });
+        let columns = Columns::from_entries((m, n), field, listed);
+        let entries = Values::from_numbers(field, (m, n).f(), numbers);
         let matrix = match &entries {
             Values::Real(entries) => Matrix::from(entries.view()),
             Values::Complex(entries) => Matrix::from(entries.view()),
         };
-        let mut listed = Vec::new();
-        matrix.visit(|[row, column], value| listed.push((row, column, value)));
-        let columns = Columns::from_entries((m, n), field, listed);
         let whole = Survey::new(&matrix)?.as_one_block(false);
         let start = |problem: &Problem<'_>| {
             let effort = self.effort(&problem.model).max(1.0);
@@ -126,7 +134,7 @@ impl Engine for BySampler<'_> {
             }
         };
         let is_affordable = || is_needed && self.effort(&best.model) <= MOST_EFFORT;
-        self.obstacle(model).is_none() && (self.is_asked_for() || is_affordable())
+        (self.is_asked_for() || is_affordable()) && self.obstacle(model).is_none()
     }
 
     fn takes_start(&self) -> bool {

@@ -179,11 +179,14 @@ fn signs_leave_the_norm_in_doubt() {
 #[test]
 fn a_failed_run_is_not_much_worse_than_nothing() {
     let (a, x) = (correlated(gaussian(300), 0.995), draw(SPARSE, N, 2));
-    let recovery = recovery(&a, None, "linear").options(with_method(MethodChoice::Gamp));
+    let recovery = recovery(&a, None, "linear")
+        .options(with_method(MethodChoice::Gamp))
+        .with_probabilities(true);
     let found = recovery
         .solve(measure(&a, &x, "linear:noise-var=1e-4"))
         .unwrap();
     assert!(mse(&found, &x) < 2.0 * x.dot(&x) / N as f64);
+    assert_eq!(found.probabilities.unwrap().shape(), [N]);
 }
 
 #[test]

@@ -21,14 +21,10 @@ pub trait Products: Send + Sync {
 /// A and Aᴴ.
 pub(super) struct Operators<F, G>(pub F, pub G);
 
-fn apply<T: Entry>(
-    map: &impl LinearOperator<Elem = T>,
-    vector: &[f64],
-    out: &mut [f64],
-) -> Result<()>
+fn apply<T>(map: &impl LinearOperator<Elem = T>, vector: &[f64], out: &mut [f64]) -> Result<()>
 where
     for<'a> Values<'a>: From<Array1<T>>,
-    T: ndarray_linalg::Scalar,
+    T: Entry + ndarray_linalg::Scalar,
 {
     let product = Values::from(map.apply(&ArrayView1::from(bytemuck::cast_slice(vector))));
     let (given, wanted) = (product.shape()[0], out.len() / T::FIELD.width());

@@ -1,14 +1,13 @@
 //! Markov chains that sample the posterior of x, where message passing cannot be trusted.
 
 mod chain;
-mod chains;
 mod cholesky;
 mod collapsed;
 mod columns;
 mod hyperprior;
 mod metropolis;
 mod random;
-
+mod rounds;
 mod setup;
 mod start;
 mod state;
@@ -18,7 +17,7 @@ mod target;
 mod tests;
 mod verdict;
 
-pub use chains::{Chains, Progress};
 pub use columns::Columns;
+pub use rounds::{Chains, Progress};
 pub use summary::Summary;
 pub use target::{Learned, Likelihood, Size, Target};

@@ -75,8 +75,8 @@ impl<'a> Vamp<'a> {
                 precision: 0.0,
             },
             sent_variance: variance,
-            r: Vec::new(),
-            f: Vec::new(),
+            r: vec![0.0; columns.len()],
+            f: vec![0.0; problem.layout.n()],
             solved: Solved::default(),
             belief: Belief::new(
                 estimate,
