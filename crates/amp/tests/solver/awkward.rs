@@ -241,3 +241,12 @@ fn every_method_gives_a_table_of_atoms() {
             .contains("the sampler")
     );
 }
+
+#[test]
+fn a_constant_matrix_tells_only_the_sum() {
+    let (a, x) = (Array2::ones((20, 40)), draw("gaussian", 40, 2));
+    let y = measure(&a, &x, "linear");
+    let found = recovery(&a, None, "linear").solve(&y).unwrap();
+    // No measurement sees the 39 other directions.
+    assert!(found.estimated_mse > x.mean().unwrap().powi(2));
+}

@@ -101,12 +101,14 @@ impl<'a> Survey<'a> {
 /// Whether every column has more to it than the spike. An intercept does not, and setting the spike
 /// aside would lose it.
 fn is_spread(spike: &Spike, rest: &Energies) -> bool {
+    /// Beside a spike with this many times their energy, the rest is only rounding.
+    const SPIKE_ALONE: f64 = 1e11;
     let (total, count) = (sum(&rest.0[1]), spike.right.len() as f64);
     let usual = dot(&spike.right, &spike.right) / total;
     let has_more = |(part, &energy): (&f64, &f64)| {
         part * part <= 50.0 * usual * energy || energy > 0.1 * total / count
     };
-    spike.right.iter().zip(&rest.0[1]).all(has_more)
+    usual < SPIKE_ALONE && spike.right.iter().zip(&rest.0[1]).all(has_more)
 }
 
 /// Whether a few columns are far longer than the rest. In a basis, a matrix's mean looks like that.
