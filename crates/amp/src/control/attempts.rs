@@ -96,9 +96,12 @@ fn better(old: Outcome, new: Outcome) -> Outcome {
         (_, true) => new,
         // What was suspect stays so until something clears it.
         (true, false) if old.is_suspect && new.verdict.status == Status::IterationLimit => {
-            Outcome {
-                verdict: new.verdict,
-                ..old
+            match new.belief.mse < old.belief.mse {
+                true => new,
+                false => Outcome {
+                    verdict: new.verdict,
+                    ..old
+                },
             }
         }
         (true, false) => old,

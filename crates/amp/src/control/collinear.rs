@@ -1,7 +1,7 @@
 //! Finds the directions that y cannot see among the entries that message passing has left free.
 //!
 //! Twin columns, or one that is the sum of others, leave GAMP's sums just as they would be, and it
-//! reports each entry as certain. The free entries' own Gram matrix shows them.
+//! reports each entry as certain. They show in the Gram matrix of the free entries and their rivals.
 
 use glm_core::rand::rngs::Xoshiro256PlusPlus;
 use glm_core::rand::{RngExt, SeedableRng};
@@ -56,6 +56,25 @@ fn may_have_neighbours(matrix: &Matrix<'_>, columns: &[usize]) -> bool {
     })
 }
 
+/// Up to `most` of the `held` entries, whose columns may lie in the span of the `free` ones. The
+/// residual pulls at such an entry as weakly as at the free entries, which only the prior holds back.
+fn rivals(pull: impl Fn(usize) -> f64, free: &[usize], held: &[usize], most: usize) -> Vec<usize> {
+    /// A rival's pull sums a few free ones, so it is within this many times their median.
+    const SPREAD: f64 = 5.0;
+    let mut pulls: Vec<f64> = free.iter().map(|&j| pull(j)).collect();
+    let usual = *pulls
+        .select_nth_unstable_by(free.len() / 2, f64::total_cmp)
+        .1;
+    let mut weak: Vec<usize> = held
+        .iter()
+        .copied()
+        .filter(|&j| pull(j) <= SPREAD * usual)
+        .collect();
+    weak.sort_by(|&a, &b| pull(a).total_cmp(&pull(b)));
+    weak.truncate(most);
+    weak
+}
+
 /// Raises the variances of collinear entries, and marks the outcome as suspect if there are any.
 pub(crate) fn examine(outcome: &mut Outcome, survey: &Survey<'_>, seed: u64) -> Result<()> {
     let (Some(seen), Some(gains), Some(prior)) =
@@ -69,7 +88,7 @@ pub(crate) fn examine(outcome: &mut Outcome, survey: &Survey<'_>, seed: u64) -> 
         survey.matrix().shape(),
     );
     let is_free = |j: usize| seen.f[j] * belief.variances[j] > FREE && gains.columns[j] > 0.0;
-    let free: Vec<usize> = (0..n).filter(|&j| is_free(j)).collect();
+    let mut free: Vec<usize> = (0..n).filter(|&j| is_free(j)).collect();
     let (load, share) = (free.len() as f64 / m as f64, free.len() as f64 / n as f64);
     if free.len() < 2
         || load > MOST_LOAD
@@ -77,6 +96,18 @@ pub(crate) fn examine(outcome: &mut Outcome, survey: &Survey<'_>, seed: u64) -> 
     {
         return Ok(());
     }
+    let room = (MOST_LOAD * m as f64).min(MOST_COPIED * n as f64) as usize;
+    let most = room.saturating_sub(free.len()).min(free.len()) / 2;
+    let held = Vec::from_iter((0..n).filter(|&j| !is_free(j) && gains.columns[j] > 0.0));
+    let pull = |j: usize| {
+        // A complex r is kept as its modulus.
+        let parts = &belief.estimate[j * width..][..width];
+        let x = parts.get(1).map_or(parts[0], |im| parts[0].hypot(*im));
+        (seen.r[j] - seen.f[j] * x).abs() / seen.f[j].sqrt()
+    };
+    free.extend(rivals(pull, &free, &held, most));
+    free.sort_unstable();
+    let load = free.len() as f64 / m as f64;
     // Without a copy, the other columns are scaled to 0.
     let copy = (share <= MOST_COPIED)
         .then(|| survey.matrix().columns(&free))
@@ -88,7 +119,7 @@ pub(crate) fn examine(outcome: &mut Outcome, survey: &Survey<'_>, seed: u64) -> 
     };
     let norms: Vec<f64> = members
         .iter()
-        .map(|&j| f64::from(is_free(j)) * gains.columns[j])
+        .map(|&j| f64::from(free.binary_search(&j).is_ok()) * gains.columns[j])
         .collect();
     let matrix = Scaled::new(
         copy.as_ref().unwrap_or(survey.matrix()),

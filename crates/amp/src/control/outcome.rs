@@ -27,7 +27,7 @@ pub(crate) struct Outcome {
 
 /// Each entry's weight exp(rx − fx²/2), in the user's order. A complex r is kept as its modulus.
 pub(crate) struct Seen {
-    r: Vec<f64>,
+    pub r: Vec<f64>,
     pub f: Vec<f64>,
 }
 

@@ -11,6 +11,7 @@ use crate::control::driver::drive;
 use crate::control::learner::Learner;
 use crate::control::outcome::Outcome;
 use crate::control::rehearsal::{calibrate, seek_rivals};
+use crate::control::verdict::Fault;
 use crate::job::{Job, Settings};
 use crate::method::Method;
 use crate::methods::gamp::Gamp;
@@ -110,6 +111,8 @@ pub(super) struct ByVamp<'a> {
     pub inverse: OnceCell<Inverse<'a>>,
     /// Whether a misfit may be the fault of a method that took the matrix for banded or sparse.
     pub follows_mismatch: bool,
+    /// Whether it costs little enough to be tried on a misfit.
+    pub is_cheap: bool,
     pub settings: Settings<'a>,
 }
 
@@ -152,8 +155,13 @@ impl Engine for ByVamp<'_> {
     }
 
     fn follows(&self, _: &Model, best: &Outcome) -> bool {
-        !best.is_vouched_for()
-            && (self.follows_mismatch || best.verdict.status != Status::ModelMismatch)
+        // A run that has gone astray predicts y no better than chance, whatever y is.
+        let may_be_astray = best.verdict.in_y == Some(Fault::Unrelated);
+        match best.verdict.status {
+            Status::Converged => false,
+            Status::ModelMismatch => self.is_cheap && (self.follows_mismatch || may_be_astray),
+            _ => true,
+        }
     }
 }
 

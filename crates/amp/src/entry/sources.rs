@@ -147,7 +147,8 @@ fn on_survey(
     let vamp = ByVamp {
         whole,
         inverse: OnceCell::new(),
-        follows_mismatch: (is_banded || is_sparse) && m.min(n) < CHEAP_SIDE,
+        follows_mismatch: is_banded || is_sparse,
+        is_cheap: m.min(n) < CHEAP_SIDE,
         settings,
     };
     let sampler = BySampler {

@@ -250,3 +250,16 @@ fn a_constant_matrix_tells_only_the_sum() {
     // No measurement sees the 39 other directions.
     assert!(found.estimated_mse > x.mean().unwrap().powi(2));
 }
+
+#[test]
+fn an_unused_column_that_two_used_ones_span_is_their_rival() {
+    let (mut a, mut x) = (gaussian(300), draw(SPARSE, N, 2));
+    let sum = (&a.column(1) + &a.column(2)) / 2f64.sqrt();
+    a.column_mut(0).assign(&sum);
+    (x[0], x[1], x[2]) = (0.0, 0.4, 2.4);
+    let channel = "linear:noise-var=1e-4";
+    let y = measure(&a, &x, channel);
+    let found = recovery(&a, Some(SPARSE), channel).solve(&y).unwrap();
+    // Any two of the three columns explain y, and the first holds 0, 0.57 or 3.4.
+    assert!(found.variances[0] > 0.02, "{}", found.variances[0]);
+}
