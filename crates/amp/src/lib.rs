@@ -17,6 +17,7 @@
 //! ```
 
 mod control;
+mod dense;
 mod distance;
 mod entry;
 mod error;
@@ -31,11 +32,13 @@ mod problem;
 mod row;
 mod solution;
 mod vector;
+mod weights;
 
 pub use distance::mean_squared_error;
 pub use entry::{Recovery, Solutions, precision_for, standard_channel};
 pub use error::{Error, Result};
 pub use observer::{Observer, Snapshot};
 pub use options::{MethodChoice, Options};
-pub use solution::{MethodKind, Solution, Status};
+pub use solution::{MethodKind, Posterior, Solution, Status};
+pub use weights::counts;
 pub use {glm_core, ndarray, ndarray_linalg, sc_design, sensing};

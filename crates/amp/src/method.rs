@@ -1,7 +1,7 @@
 //! What the driver needs of an algorithm.
 
+use glm_core::learning::Predictions;
 use glm_core::{Field, Level};
-
 use ndarray::Array2;
 
 use crate::model::Model;
@@ -18,6 +18,9 @@ pub(crate) trait Method: Sized + Send + Sync {
     /// Whether it gives the posterior itself, over the learned parameters too. The driver then
     /// learns nothing, and adds nothing to the error.
     const IS_EXACT: bool = false;
+
+    /// Whether a step weighs the runs of all classes against each other.
+    const JOINS_CLASSES: bool = false;
 
     fn kind(&self) -> MethodKind;
 
@@ -39,6 +42,19 @@ pub(crate) trait Method: Sized + Send + Sync {
 
     /// Each measurement's prediction from the others.
     fn rows(&self) -> &[Row];
+
+    /// The same as one list, for a real signal.
+    fn predictions(&self, problem: &Problem<'_>) -> Predictions {
+        let rows = self.rows();
+        let taus = rows
+            .iter()
+            .flat_map(|row| (0..row.slopes.len()).map(|place| row.level().at(place)));
+        Predictions {
+            p: rows.iter().flat_map(|row| &row.p).copied().collect(),
+            tau: taus.collect(),
+            y: problem.y.to_vec(),
+        }
+    }
 
     /// What the measurements say of each column block.
     fn observations(&self) -> Vec<Observed<'_>>;
@@ -113,6 +129,10 @@ pub(crate) struct Belief {
     pub mse: f64,
     /// Each entry's chance of each of the prior's components, if the method has them.
     pub chances: Option<Array2<f64>>,
+    /// An intercept of the method's own, beside any that the channel holds. Predictions include it.
+    pub intercept: f64,
+    /// See [`Posterior::errors`](crate::Posterior::errors).
+    pub errors: Option<Array2<f64>>,
 }
 
 /// A column block's entries, each under the weight exp(rx − fx²/2).
@@ -151,6 +171,8 @@ impl Belief {
             variances,
             mse,
             chances: None,
+            intercept: 0.0,
+            errors: None,
         }
     }
 

@@ -111,9 +111,9 @@ impl<'a> Problem<'a> {
     }
 
     /// Whether the solver may correct τ by what y shows. Only for a Bayes estimator does τ stand
-    /// for the error of p.
+    /// for the error of p, and only without weights does s show that error.
     pub fn widens(&self) -> bool {
-        !self.options.plain && self.model.bayes().is_some()
+        !self.options.plain && self.model.bayes().is_some() && self.settings.table.weights.is_none()
     }
 
     /// `count` entries at the prior's mean.
@@ -196,7 +196,22 @@ impl<'a> Problem<'a> {
     /// Applies g_out to a tile of a row block.
     pub fn score(&self, row: usize, tile: Tile<'_>, tau: Level<'_>) -> sensing::Result<()> {
         let (y, tau) = (self.y(row, tile.range()), tau.slice(tile.range()));
-        Ok((self.model.output()).scores(tile.input, y, tau, tile.output, tile.derivative)?)
+        let first = self.layout.rows().range(row).start + tile.range().start;
+        (self.model.output()).scores(tile.input, y, tau, tile.output, tile.derivative)?;
+        let counts = self
+            .settings
+            .table
+            .weights
+            .map_or(&[][..], |own| &own.counts[first..]);
+        for (place, (slope, count)) in tile.derivative.iter_mut().zip(counts).enumerate() {
+            // This is exact for Gaussian noise, whose variance the count divides.
+            let factor = count / (1.0 + (count - 1.0) * (tau.at(place) * *slope).clamp(0.0, 1.0));
+            *slope *= factor;
+            tile.output[self.field.span(place..place + 1)]
+                .iter_mut()
+                .for_each(|s| *s *= factor);
+        }
+        Ok(())
     }
 
     /// Applies g_in to a tile of a column block, whose entries have the precisions `f`.

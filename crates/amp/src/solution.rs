@@ -1,7 +1,7 @@
 use std::fmt;
 
 use glm_core::{Spec, Values};
-use ndarray::{Array1, ArrayD};
+use ndarray::{Array1, Array2, ArrayD};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,8 @@ pub enum MethodKind {
     Propagation,
     /// The posterior sampler.
     Sampler,
+    /// The sampler of the `spike-slab` prior, which integrates the spike out.
+    SpikeSlab,
 }
 
 impl MethodKind {
@@ -70,8 +72,21 @@ impl MethodKind {
             Self::IterativeVamp => "vamp-cg",
             Self::Propagation => "bp",
             Self::Sampler => "sampler",
+            Self::SpikeSlab => "spike-slab",
         }
     }
+}
+
+/// What predictions need, beyond the estimate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Posterior {
+    /// A matrix E whose EEᵀ is the covariance of x and, in its last row, the intercept. It is made of
+    /// a few hundred draws, so each variance is good to about a tenth.
+    pub errors: Array2<f64>,
+    /// The mean of each z, with the intercept, as the other measurements predict it.
+    pub held_out_means: Array1<f64>,
+    /// The variance of that prediction.
+    pub held_out_variances: Array1<f64>,
 }
 
 /// What a run found. Every number in it is finite, whatever the status.
@@ -81,7 +96,11 @@ pub struct Solution {
     pub estimate: Values<'static>,
     /// The posterior variance of each entry; ∂η/∂r for a g_in that is no posterior mean.
     pub variances: Array1<f64>,
-    /// If they were asked for: with an atom at 0, the chance that each entry is not 0; with any
+    /// b in z = Ax + b, if it was asked for.
+    pub intercept: Option<f64>,
+    /// If it was asked for, with a real matrix and no basis.
+    pub posterior: Option<Posterior>,
+    /// If they were asked for: with an atom or a spike at 0, each entry's chance of lying outside it; with any
     /// other discrete prior, an n × atoms table. None for any other prior, or with a basis.
     pub probabilities: Option<ArrayD<f64>>,
     /// The expected ‖x̂ − x‖²/n, up to the global sign where the model cannot tell it.

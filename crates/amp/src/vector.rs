@@ -81,3 +81,8 @@ pub(crate) fn level(all: f64, each: &[f64]) -> Level<'_> {
         _ => Level::PerEntry(each),
     }
 }
+
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}

@@ -114,6 +114,22 @@ pub trait Channel: Debug + Send + Sync {
         Outputs::ANY
     }
 
+    /// Whether y is a count. Its [`outputs`](Self::outputs) are then a half-line, and its
+    /// [`score`](Self::score) must be smooth between the whole numbers.
+    fn gives_counts(&self) -> bool {
+        false
+    }
+
+    /// Any z but 0 at which the law of y has a corner. The theory finds the edges of bins by itself.
+    fn corners(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// Where y is z plus a mixture of Gaussian noises, their variances. They guide the theory's integrals.
+    fn noise_scales(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
     /// Whether y is blind to the sign of z.
     fn is_symmetric(&self) -> bool {
         false
@@ -175,14 +191,21 @@ pub trait Channel: Debug + Send + Sync {
 
     /// Refuses measurements that the channel cannot produce.
     fn check(&self, y: &[f64]) -> Result<()> {
-        let outputs = self.outputs();
-        match y.iter().position(|&value| !outputs.contains(value)) {
+        let (outputs, counts) = (self.outputs(), self.gives_counts());
+        match y
+            .iter()
+            .position(|&value| !outputs.contains(value) || counts && value.fract() != 0.0)
+        {
             None => Ok(()),
             Some(index) => Err(Error::ImpossibleOutput {
                 index: index / self.output_field().width(),
                 value: y[index],
                 channel: self.spec().to_string(),
-                outputs: outputs.to_string(),
+                outputs: if counts {
+                    "whole numbers that are not below 0".into()
+                } else {
+                    outputs.to_string()
+                },
             }),
         }
     }

@@ -52,6 +52,13 @@ pub(crate) fn require_finite(name: &str, value: f64) -> Result<()> {
     })
 }
 
+pub(crate) fn require_positive(name: &str, value: f64) -> Result<()> {
+    require(value > 0.0, || {
+        format!("{name} must be above 0, not {value}")
+    })?;
+    require_finite(name, value)
+}
+
 pub(crate) fn require_non_negative(name: &str, value: f64) -> Result<()> {
     require(value >= 0.0, || {
         format!("{name} must not be negative, but is {value}")

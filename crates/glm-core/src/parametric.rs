@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use crate::channels::Shifted;
 use crate::{Bayes, Channel, Denoiser, Error, Field, OutputStep, Parameter, Prior, Result, Role};
 
 /// A g_in or a g_out, with the parameters of the model behind it.
@@ -127,6 +128,17 @@ impl<F: Adjustable + ?Sized> Parametric<F> {
         self.changed(|index, own| value(own).filter(|_| is_learned(index)))
     }
 
+    /// The value of the parameter of this role, if there is one.
+    pub fn value(&self, role: Role) -> Option<f64> {
+        let mut own = self.function.parameters().into_iter();
+        own.find(|own| own.role == role).map(|own| own.value)
+    }
+
+    /// The family with another value for this role, as near to `value` as a model may be.
+    pub fn with_value(&self, role: Role, value: f64) -> Result<Self> {
+        self.changed(|_, own| (own.role == role).then_some(crate::error::in_range(value)))
+    }
+
     /// The family with every parameter of this role known.
     pub fn holding(mut self, role: Role) -> Self {
         for (index, own) in self.learned() {
@@ -160,14 +172,33 @@ impl ChannelFamily {
 
     /// The variance of the noise, if the channel has any to state.
     pub fn noise(&self) -> Option<f64> {
-        let mut own = self.function.parameters().into_iter();
-        own.find(|own| own.role == Role::Noise).map(|own| own.value)
+        self.value(Role::Noise)
     }
 
     /// The family with another noise, as near to `variance` as a model may be.
     pub fn with_noise(&self, variance: f64) -> Result<Self> {
-        let variance = crate::error::in_range(variance);
-        self.changed(|_, own| (own.role == Role::Noise).then_some(variance))
+        self.with_value(Role::Noise, variance)
+    }
+
+    /// The family that also learns an intercept, in place of any background that it was to learn.
+    pub fn with_intercept(&self) -> Result<Self> {
+        let own = match self.learns(Role::Background) {
+            true => self
+                .with_value(Role::Background, 0.0)?
+                .holding(Role::Background),
+            false => self.clone(),
+        };
+        let inner = own.function.shared_channel().ok_or_else(no_model)?;
+        let mut is_learned = [vec![true], own.is_learned].concat();
+        is_learned.resize(1 + inner.parameters().len(), false);
+        let shifted: Arc<dyn Channel> = Arc::new(Shifted {
+            inner,
+            intercept: 0.0,
+        });
+        Ok(Self {
+            is_learned,
+            ..shifted.into()
+        })
     }
 
     /// The family that learns its noise, whatever was stated.

@@ -29,6 +29,11 @@ pub struct Component {
 }
 
 impl Component {
+    /// Whether it is an atom at 0.
+    pub fn is_zero(&self) -> bool {
+        [self.mean, self.variance] == [0.0; 2]
+    }
+
     /// The logarithm of its mass under the weight of `r` and `f` > 0, up to a term that all share.
     /// A complex `r` is given by its modulus.
     pub fn log_mass(self, field: Field, r: f64, f: f64) -> f64 {
@@ -95,6 +100,11 @@ pub trait Prior: Debug + Send + Sync {
             mean: self.mean(),
             variance: self.variance(),
         }]
+    }
+
+    /// The component that stands for no effect: an atom at 0, or a spike about it.
+    fn null_component(&self) -> Option<usize> {
+        self.components().iter().position(Component::is_zero)
     }
 
     /// Whether [`components`](Self::components) is the exact law, which the sampler needs.

@@ -118,6 +118,17 @@ pub fn hazard(u: f64) -> (f64, f64) {
     (h, if u > 200.0 { series } else { h * (h - u) })
 }
 
+/// Φ(u)·exp(u²/2), as a factor and an exponent that cannot overflow.
+#[inline(always)]
+pub(crate) fn scaled_normal_cdf(u: f64) -> (f64, f64) {
+    let (tail, half_square) = (0.5 * erfcx(u.abs() * FRAC_1_SQRT_2), 0.5 * u * u);
+    if u < 0.0 {
+        (tail, 0.0)
+    } else {
+        (1.0 - tail * exp(-half_square), half_square)
+    }
+}
+
 /// ln Φ(u), accurate in both tails.
 pub fn log_normal_cdf(u: f64) -> f64 {
     let tail = 0.5 * erfcx(u.abs() * FRAC_1_SQRT_2);

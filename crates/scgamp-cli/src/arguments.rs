@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
+use scgamp::ndarray::Array1;
 use scgamp::{
     Channel, Design, DesignSource, Error, Estimator, MethodChoice, Options, Prior, Result,
 };
@@ -94,6 +95,17 @@ pub fn read_design(path: &Path) -> Result<Design> {
             path.display()
         ))),
         _ => scgamp::design_file::read(path),
+    }
+}
+
+/// Reads one real number for each row.
+pub fn read_column(path: &Path) -> Result<Array1<f64>> {
+    match scgamp::files::read_vector(path)?.into_row_major_f64() {
+        (values, false) => Ok(values.into()),
+        _ => Err(Error::Invalid(format!(
+            "{}: the values must be real",
+            path.display()
+        ))),
     }
 }
 

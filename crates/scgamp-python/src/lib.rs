@@ -7,6 +7,8 @@ mod call;
 mod callbacks;
 mod design;
 mod errors;
+mod matrix;
+mod regress;
 mod solve;
 mod sweep;
 mod theory;
@@ -26,6 +28,7 @@ mod _native {
     use crate::{
         arrays::read,
         design::{Operator, Source, optimize},
+        regress::{forecast, regress},
         solve::{demo, solve},
         sweep::{Sweep, merge, simulation_figure},
         theory::{potential, predict, thresholds},

@@ -4,107 +4,32 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use numpy::{Complex32, Complex64, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use scgamp::glm_core::Field;
-use scgamp::sensing::Precision;
-use scgamp::{BasisKind, Matrix, Recovery, Snapshot, Storage};
+use scgamp::{BasisKind, Recovery, Snapshot};
 
-use crate::arrays::{Given, to_numpy};
+use crate::arrays::{Given, Numbers, to_numpy};
 use crate::call::Runner;
-use crate::callbacks::{Input, PythonProducts};
+use crate::callbacks::Input;
 use crate::design::Source;
 use crate::errors::Raise;
+use crate::matrix::GivenMatrix;
 use crate::sweep::Iteration;
 use crate::theory::Drawn;
-
-/// NumPy's own memory, in any type that a matrix may hold.
-#[derive(FromPyObject)]
-pub enum Entries<'py> {
-    F64(PyReadonlyArrayDyn<'py, f64>),
-    F32(PyReadonlyArrayDyn<'py, f32>),
-    C64(PyReadonlyArrayDyn<'py, Complex64>),
-    C32(PyReadonlyArrayDyn<'py, Complex32>),
-}
-
-/// Evaluates an expression on a view of the entries, whatever their type.
-macro_rules! with_view {
-    ($entries:expr, $view:ident => $body:expr) => {
-        with_view!($entries, $view => $body; F64 F32 C64 C32)
-    };
-    ($entries:expr, $view:ident => $body:expr; $($variant:ident)*) => {
-        match $entries {
-            $(Entries::$variant(array) => {
-                let view = array.as_array().into_dimensionality();
-                let $view = view.map_err(|error| scgamp::Error::Invalid(error.to_string()))?;
-                $body
-            })*
-        }
-    };
-}
 
 /// What the measurements were taken with.
 #[derive(FromPyObject)]
 pub enum Sensor<'py> {
     Design(Bound<'py, Source>),
-    Dense(Entries<'py>),
-    #[pyo3(from_item_all)]
-    Sparse {
-        shape: [usize; 2],
-        by_rows: bool,
-        starts: PyReadonlyArray1<'py, usize>,
-        indices: PyReadonlyArray1<'py, u32>,
-        entries: Entries<'py>,
-    },
-    #[pyo3(from_item_all)]
-    Free {
-        shape: [usize; 2],
-        is_complex: bool,
-        is_single: bool,
-        products: PythonProducts,
-    },
+    Matrix(GivenMatrix<'py>),
 }
 
 impl Sensor<'_> {
     fn recovery(&self, py: Python<'_>) -> scgamp::Result<Recovery<'_>> {
-        Ok(Recovery::with_matrix(match self {
-            Self::Design(source) => return Ok(Recovery::with_design(source.get().stored()?)),
-            Self::Dense(entries) => with_view!(entries, view => Matrix::from(view)),
-            Self::Sparse {
-                shape,
-                by_rows,
-                starts,
-                indices,
-                entries,
-            } => {
-                let storage = if *by_rows {
-                    Storage::Rows
-                } else {
-                    Storage::Columns
-                };
-                let (starts, indices) = (starts.as_array(), indices.as_array());
-                with_view!(entries, view => py.detach(|| Matrix::sparse(*shape, storage, starts, indices, view)))?
-            }
-            Self::Free {
-                shape,
-                is_complex,
-                is_single,
-                products,
-            } => {
-                let field = if *is_complex {
-                    Field::Complex
-                } else {
-                    Field::Real
-                };
-                let precision = if *is_single {
-                    Precision::Single
-                } else {
-                    Precision::Double
-                };
-                Matrix::from_products(*shape, field, precision, products)
-            }
-        }))
+        match self {
+            Self::Design(source) => Ok(Recovery::with_design(source.get().stored()?)),
+            Self::Matrix(matrix) => matrix.matrix(py).map(Recovery::with_matrix),
+        }
     }
 }
 
@@ -119,6 +44,8 @@ pub enum Measurements<'py> {
 pub struct Known<'py> {
     start: Option<Given<'py>>,
     time_limit: Option<f64>,
+    intercept: bool,
+    weights: Option<Numbers<'py>>,
     prior: Option<Input>,
     channel: String,
     basis: Option<String>,
@@ -168,6 +95,8 @@ pub fn solve<'py>(
         .basis(basis.transpose().raise()?)
         .shape(known.shape)
         .time_limit(known.time_limit)
+        .intercept(known.intercept)
+        .weights(known.weights.as_ref().map(|weights| weights.as_array()))
         .with_probabilities(chances.is_some_and(|count| count <= MOST_PROBABILITIES))
         .options(iteration.options().raise()?);
     let y = match &y {

@@ -23,6 +23,7 @@ mod json;
 mod lists;
 mod progress;
 mod recover;
+mod regress;
 mod seeds;
 mod simulate;
 mod theory;
@@ -46,8 +47,9 @@ pub use progress::{Progress, Silent};
 pub use recover::arrays::{
     array_of, check_exact_output, matrix_of, read_measurements, read_values,
 };
-pub use recover::report::solve_report;
+pub use recover::report::{fit_report, solve_report};
 pub use recover::solve::solve;
+pub use regress::{Fit, LinearModel, Regression};
 pub use sc_design::Coupling;
 pub use se::Theory;
 pub use sensing::{Basis, BasisKind, Design, DesignMap, Ensemble, Matrix, Products, Storage};

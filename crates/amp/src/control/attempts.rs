@@ -25,6 +25,11 @@ pub(crate) trait Engine {
         )
     }
 
+    /// Whether its result is the better one whenever it settles, even on a fault in y.
+    fn supersedes(&self) -> bool {
+        false
+    }
+
     /// Whether it begins from that result.
     fn takes_start(&self) -> bool {
         false
@@ -80,8 +85,8 @@ impl Standings<'_, '_> {
             let best = &mut self.bests[index];
             let iterations = new.iterations + best.as_ref().map_or(0, |old| old.iterations);
             let kept = match best.take() {
-                Some(old) => keep(old, new),
-                None => new,
+                Some(old) if !(engine.supersedes() && new.verdict.blames_y()) => keep(old, new),
+                _ => new,
             };
             *best = Some(Outcome { iterations, ..kept });
         }

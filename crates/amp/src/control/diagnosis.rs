@@ -37,7 +37,10 @@ pub(super) fn diagnose(
     let mut status = match rest {
         Err(ending) => ending,
         Ok(_) if flaw.is_some() => Status::IterationLimit,
-        Ok(check) if check.objection < SIGNIFICANCE => Status::Converged,
+        // Weights change the spread of s, by which y objects.
+        Ok(check) if check.objection < SIGNIFICANCE || problem.settings.table.weights.is_some() => {
+            Status::Converged
+        }
         Ok(_) => Status::ModelMismatch,
     };
     let (mut cause, mut evidence, mut in_y) = (flaw.map(String::from), f64::INFINITY, None);

@@ -56,7 +56,11 @@ pub(crate) fn drive<M: Method>(
     observer: &mut Observer<'_>,
 ) -> Result<Vec<Outcome>> {
     let (layout, mut outcomes) = (operator.layout(), Vec::new());
-    for jobs in jobs.chunks((BATCH_ENTRIES / (layout.m() + layout.n())).clamp(1, BATCH)) {
+    let batch = match M::JOINS_CLASSES && settings.table.are_classes {
+        true => jobs.len().max(1),
+        false => (BATCH_ENTRIES / (layout.m() + layout.n())).clamp(1, BATCH),
+    };
+    for jobs in jobs.chunks(batch) {
         let runs = jobs
             .par_iter()
             .map(|&job| Run::new(Problem::new(operator, model, job, settings)?, &start));
@@ -195,7 +199,7 @@ impl<'a, M: Method> Run<'a, M> {
         let verdict = diagnose(problem, method.rows(), &belief, check.ok_or(ending))?;
         let has_blown_up =
             energy(&belief.estimate) > WILD * problem.power() * problem.layout.n() as f64;
-        if verdict.evidence < RELATED && has_blown_up {
+        if verdict.evidence < RELATED && has_blown_up && !M::IS_EXACT {
             let variances = vec![problem.variance; problem.layout.n()];
             belief = Belief::new(
                 problem.prior_mean(variances.len()),
@@ -216,6 +220,7 @@ impl<'a, M: Method> Run<'a, M> {
         let is_kept = problem.settings.keeps_observations && !M::IS_EXACT;
         Ok(Outcome {
             seen: is_kept.then(|| Seen::of(problem, method.observations())),
+            held_out: (problem.settings.table.keeps_posterior).then(|| method.predictions(problem)),
             verdict,
             belief,
             kind: method.kind(),

@@ -10,12 +10,14 @@ use crate::method::{Method, Observed, Part, Reading};
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::row::Row;
-use crate::vector::{energy, mean};
+use crate::vector::{energy, mean, median};
 use crate::{Error, Result};
 
 /// Learning starts from noise with this share of the measurements' power.
 const FIRST_NOISE: f64 = 1e-2;
-/// It never goes below this share, which is about rounding error.
+/// And from outliers with at least this many times that power.
+const FIRST_OUTLIERS: f64 = 100.0;
+/// The noise never goes below this share, which is about rounding error.
 const LEAST_NOISE: f64 = 1e-28;
 /// Where y has no size, z starts with this many times the variance of the channel's own blur.
 const FIRST_CLARITY: f64 = 4.0;
@@ -63,6 +65,9 @@ impl Learner {
     }
 
     fn guess(problem: &mut Problem<'_>) -> Result<Self> {
+        if problem.model.priors[0].learns_scale() {
+            problem.model.channel = problem.model.channel.clone().holding(Role::Scale);
+        }
         let (mut learner, model) = (Self::default(), &problem.model);
         let learns_prior = model.priors[0].is_open();
         let Some(channel) = model
@@ -78,13 +83,21 @@ impl Learner {
         );
         // The noise of a channel with a density is in the units of y, and any other in those of z.
         let has_density = channel.outputs().density_from.is_some();
-        if has_density && (learns_noise || model.priors[0].learns_scale()) {
+        if has_density
+            && (learns_noise
+                || model.channel.learns(Role::Outliers)
+                || model.priors[0].learns_scale())
+        {
             let power = power_of_y(problem, &blind)?;
             learner.start_noise(&mut problem.model, power)?;
+            start_outliers(problem, power)?;
         } else {
             learner.start_noise(&mut problem.model, 0.0)?;
         }
         (problem.model.channel()).map_or(Ok(()), |own| own.check(problem.y))?;
+        if problem.model.priors[0].learns_scale() {
+            place_channel(problem, &blind, None)?;
+        }
         if learns_prior {
             learner.start_priors(problem, &blind)?;
         }
@@ -93,6 +106,7 @@ impl Learner {
             let power = problem.power() * mean(&blind.tau);
             learner.start_noise(&mut problem.model, power)?;
         }
+        place_channel(problem, &blind, Some(problem.power()))?;
         learner.first_guess = Some(problem.model.clone());
         learner.is_waiting = problem.model.is_sign_blind();
         Ok(learner)
@@ -230,7 +244,67 @@ fn power_of_y(problem: &Problem<'_>, blind: &Predictions) -> Result<f64> {
             "y has a size of {size:.1e}, but learning needs one between 1e-27 and 1e27; rescale y, or state every parameter"
         )));
     }
-    let centred = (problem.model.is_additive())
-        .then(|| squared_distance(&blind.y, &blind.p) / blind.tau.len() as f64);
-    Ok(centred.filter(|&centred| centred > 0.0).unwrap_or(power))
+    let (channel, count) = (&problem.model.channel, blind.tau.len() as f64);
+    let has_intercept = channel.learns(Role::Intercept);
+    let centre = vec![
+        if has_intercept {
+            median(blind.y.clone())
+        } else {
+            0.0
+        };
+        blind.y.len()
+    ];
+    let spread = if channel.value(Role::Outliers).is_some() {
+        /// The median of a squared standard normal value.
+        const MEDIAN_SQUARE: f64 = 0.455;
+        median(blind.y.iter().map(|y| (y - centre[0]).powi(2)).collect()) / MEDIAN_SQUARE
+    } else if has_intercept {
+        squared_distance(&blind.y, &centre) / count
+    } else if problem.model.is_additive() {
+        squared_distance(&blind.y, &blind.p) / count
+    } else {
+        power
+    };
+    Ok(if spread > 0.0 { spread } else { power })
+}
+
+/// Makes learned outliers far larger than the rest of y, whose power is given, and as large as any y.
+fn start_outliers(problem: &mut Problem<'_>, power: f64) -> Result<()> {
+    let (family, centre) = (&mut problem.model.channel, problem.y[0]);
+    if family.learns(Role::Outliers) {
+        let largest = problem.y.iter().map(|y| (y - centre).powi(2));
+        *family = family.with_value(
+            Role::Outliers,
+            largest.fold(FIRST_OUTLIERS * power, f64::max),
+        )?;
+    }
+    Ok(())
+}
+
+/// Fits the parameters that set the level of y, for a signal of this `power` or of the one that y shows.
+fn place_channel(problem: &mut Problem<'_>, blind: &Predictions, power: Option<f64>) -> Result<()> {
+    /// Each round gains at least a factor of 10 on a poor start.
+    const ROUNDS: usize = 30;
+    const GLANCE: usize = 512;
+    let (is_sign_blind, family) = (problem.model.is_sign_blind(), &mut problem.model.channel);
+    let sets_level = |role| matches!(role, Role::Intercept | Role::Background | Role::Scale);
+    if !family.learned().iter().any(|own| sets_level(own.1.role)) {
+        return Ok(());
+    }
+    let blind = blind.thinned(GLANCE);
+    for _ in 0..ROUNDS {
+        let shown = || (family.function().channel()).map_or(Ok(None), |own| blind.best_scale(own));
+        let Some(power) = power.map_or_else(shown, |power| Ok(Some(power)))? else {
+            break;
+        };
+        let mut scaled = blind.clone();
+        scaled.tau.iter_mut().for_each(|tau| *tau *= power);
+        if is_sign_blind && family.value(Role::Intercept) == Some(0.0) {
+            // No step would leave 0, where the two signs tie.
+            *family = family.with_value(Role::Intercept, mean(&scaled.tau).sqrt())?;
+        } else if !scaled.refit_if(family, 0.0, sets_level)? {
+            break;
+        }
+    }
+    Ok(())
 }

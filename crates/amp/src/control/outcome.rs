@@ -1,3 +1,4 @@
+use glm_core::learning::Predictions;
 use glm_core::simd::squared_distance;
 use glm_core::special::exp;
 use glm_core::{Component, Field, Role, Values};
@@ -9,7 +10,7 @@ use crate::method::{Belief, Observed};
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::vector::energy;
-use crate::{MethodKind, Result, Snapshot, Solution, Status};
+use crate::{MethodKind, Posterior, Result, Snapshot, Solution, Status};
 
 /// How one attempt on one y ended.
 pub(crate) struct Outcome {
@@ -21,6 +22,8 @@ pub(crate) struct Outcome {
     /// Whether a check of the method's assumptions has had to raise the estimated error.
     pub is_suspect: bool,
     pub seen: Option<Seen>,
+    /// Every measurement's prediction from the others, if a posterior is wanted.
+    pub held_out: Option<Predictions>,
     /// For the linear estimate, whose prior has no atom: the outcome that it stands in for.
     pub replaced: Option<Box<Outcome>>,
 }
@@ -131,10 +134,18 @@ impl Outcome {
         if let Some(replaced) = &self.replaced {
             return replaced.probabilities();
         }
-        let parts = self.model.prior()?.components();
-        let zero = parts
-            .iter()
-            .position(|part| [part.mean, part.variance] == [0.0; 2]);
+        let prior = self.model.prior()?;
+        let (parts, zero) = (prior.components(), prior.null_component());
+        if let Some(zero) = zero.filter(|_| !prior.is_mixture() && prior.field() == Field::Real) {
+            // Only the atom is exact among these components.
+            let (Seen { r, f }, atom) = (self.seen.as_ref()?, parts[zero].weight.ln());
+            let chance = |(&r, &f)| {
+                -(atom - prior.posterior(r, f).log_partition)
+                    .min(0.0)
+                    .exp_m1()
+            };
+            return Some(Array1::from_iter(r.iter().zip(f).map(chance)).into_dyn());
+        }
         if zero.is_none() && parts.iter().any(|part| part.variance > 0.0) {
             return None;
         }
@@ -154,7 +165,8 @@ impl Outcome {
         )
     }
 
-    /// The result for the user, whose signal has its coefficients in `basis` if there is one.
+    /// The result for the user, whose signal has its coefficients in `basis` if there is one. It has
+    /// an intercept, which is 0 if there was none to learn.
     pub fn into_solution(self, basis: Option<&BasisPlan>, with_probabilities: bool) -> Solution {
         let probabilities = (with_probabilities && basis.is_none())
             .then(|| self.probabilities())
@@ -164,8 +176,18 @@ impl Outcome {
             mut estimate,
             mut variances,
             mse,
+            intercept,
+            errors,
             ..
         } = self.belief;
+        let shift = model.channel.value(Role::Intercept).unwrap_or(0.0);
+        let posterior = errors
+            .zip(self.held_out)
+            .map(|(errors, held_out)| Posterior {
+                errors,
+                held_out_means: Array1::from(held_out.p) + shift,
+                held_out_variances: held_out.tau.into(),
+            });
         if let Some(basis) = basis {
             basis.synthesise(&mut estimate);
             basis.spread_variances(&mut variances);
@@ -174,6 +196,8 @@ impl Outcome {
         Solution {
             estimate: Values::vector(field, estimate),
             variances: variances.into(),
+            intercept: Some(intercept + shift),
+            posterior,
             probabilities,
             estimated_mse: mse,
             status: self.verdict.status,

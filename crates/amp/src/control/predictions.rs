@@ -9,16 +9,24 @@ use crate::vector::dot;
 /// Enough measurements to tell a variance to about one part in a hundred.
 pub(super) const SUBSAMPLE: usize = 1 << 14;
 
-/// The row block, and the place in it, of at most `count` evenly spaced measurements.
+/// The row block, and the place in it, of at most `count` evenly spaced measurements. Any weights
+/// stretch that spacing.
 pub(super) fn places<'a>(
     problem: &Problem<'a>,
     count: usize,
 ) -> impl Iterator<Item = (usize, usize)> + use<'a> {
-    let (rows, stride) = (problem.layout.rows(), problem.layout.m().div_ceil(count));
-    (0..rows.count()).flat_map(move |row| {
-        let start = rows.range(row).start;
-        let places = (start.next_multiple_of(stride) - start..rows.size(row)).step_by(stride);
-        places.map(move |place| (row, place))
+    let (rows, m, weights) = (
+        problem.layout.rows(),
+        problem.layout.m(),
+        problem.settings.table.weights,
+    );
+    let mut row = 0;
+    (0..m).step_by(m.div_ceil(count)).map(move |index| {
+        let index = weights.map_or(index, |weights| weights.resampled[index]);
+        while rows.range(row).end <= index {
+            row += 1;
+        }
+        (row, index - rows.range(row).start)
     })
 }
 

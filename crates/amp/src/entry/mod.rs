@@ -3,6 +3,7 @@
 mod engines;
 mod pools;
 mod recovery;
+mod regression;
 mod sampling;
 mod solutions;
 mod sources;

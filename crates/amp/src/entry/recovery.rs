@@ -3,14 +3,16 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use glm_core::{ChannelFamily, Estimator, Field, Granularity, PriorFamily, Role, Values};
-use ndarray::{Dimension, IxDyn};
+use ndarray::{Array1, ArrayView1, Dimension, IxDyn};
 use sensing::{Basis, BasisKind, BasisPlan, Design, DesignMap, Ensemble, Matrix, Storage};
 
+use super::regression::Centring;
 use super::solutions::{Solutions, storage_of};
 use super::sources::{on_design, on_matrix};
-use crate::job::{Job, Settings};
+use crate::job::{Job, Settings, Table};
 use crate::model::Model;
 use crate::vector::energy;
+use crate::weights::Weights;
 use crate::{Error, Observer, Options, Result, Solution};
 
 /// What the measurements were taken with.
@@ -36,6 +38,8 @@ pub struct Recovery<'a> {
     start: Option<Values<'a, IxDyn>>,
     time_limit: Option<f64>,
     with_probabilities: bool,
+    weights: Option<Array1<f64>>,
+    table: Table<'static>,
 }
 
 fn refuse<T>(cause: impl Into<String>) -> Result<T> {
@@ -54,6 +58,8 @@ impl<'a> Recovery<'a> {
             start: None,
             time_limit: None,
             with_probabilities: false,
+            weights: None,
+            table: Table::default(),
         }
     }
 
@@ -131,6 +137,33 @@ impl<'a> Recovery<'a> {
         }
     }
 
+    /// Makes z = Ax + b, with b unknown and unpenalised.
+    pub fn intercept(mut self, is_wanted: bool) -> Self {
+        self.table.has_intercept = is_wanted;
+        self
+    }
+
+    /// Weighs each measurement of a real signal. Whole numbers count copies; any others give ratios.
+    pub fn weights<'w>(self, weights: impl Into<Option<ArrayView1<'w, f64>>>) -> Self {
+        Self {
+            weights: weights.into().map(|own| own.to_owned()),
+            ..self
+        }
+    }
+
+    /// Says that each y of a table marks the rows of one class, and that every row is in exactly one.
+    /// The `spike-slab` sampler then weighs the classes against each other.
+    pub fn classes(mut self, are_classes: bool) -> Self {
+        self.table.are_classes = are_classes;
+        self
+    }
+
+    /// Asks for [`Solution::posterior`].
+    pub fn with_posterior(mut self, is_wanted: bool) -> Self {
+        self.table.keeps_posterior = is_wanted;
+        self
+    }
+
     /// Asks for [`Solution::probabilities`].
     pub fn with_probabilities(self, wanted: bool) -> Self {
         Self {
@@ -144,10 +177,8 @@ impl<'a> Recovery<'a> {
         let Some(family) = &self.prior else {
             return self.prior_basis().ok()?.is_none().then_some(1);
         };
-        let parts = family.function().prior()?.components();
-        let has_zero = parts
-            .iter()
-            .any(|part| [part.mean, part.variance] == [0.0; 2]);
+        let prior = family.function().prior()?;
+        let (parts, has_zero) = (prior.components(), prior.null_component().is_some());
         let is_discrete = parts.iter().all(|part| part.variance == 0.0);
         let count = if has_zero { 1 } else { parts.len() };
         ((has_zero || is_discrete) && self.prior_basis().ok()?.is_none()).then_some(count)
@@ -221,7 +252,35 @@ impl<'a> Recovery<'a> {
             self.prior_basis()?,
             self.size(),
         );
-        let model = self.model(field, basis)?;
+        let weights = self
+            .weights
+            .as_ref()
+            .map(|weights| Weights::new(weights.view(), m))
+            .transpose()?
+            .flatten();
+        let is_real = [field, self.own_field()] == [Field::Real; 2];
+        let is_pooled = self
+            .design()
+            .is_some_and(|own| own.ensemble == Ensemble::Pooling);
+        if (self.table.has_intercept || weights.is_some()) && (is_pooled || !is_real) {
+            return refuse(
+                "an intercept or weights need a real matrix and a real signal, and no pools",
+            );
+        }
+        let table = Table {
+            weights: weights.as_ref(),
+            keeps_posterior: self.table.keeps_posterior
+                && is_real
+                && basis.is_none()
+                && self.design().is_none(),
+            ..self.table
+        };
+        let mut model = self.model(field, basis)?;
+        // Gaussian noise on centred columns leaves the intercept to y's mean. Else the channel learns it.
+        let is_centred = table.has_intercept && model.is_additive() && self.design().is_none();
+        if table.has_intercept && !is_centred {
+            model.channel = model.channel.with_intercept()?;
+        }
         // Each part of a complex y is a real measurement of a real signal.
         let is_stacked = (self.own_field(), field) == (Field::Complex, Field::Real);
         let output_field = if is_stacked {
@@ -233,7 +292,10 @@ impl<'a> Recovery<'a> {
         let ys = numbers
             .chunks(m * output_field.width())
             .map(|y| prepared(y, output_field, &model));
-        let ys = ys.collect::<Result<Vec<_>>>()?;
+        let (mut ys, mut centring) = (ys.collect::<Result<Vec<_>>>()?, Centring::default());
+        for y in ys.iter_mut().filter(|_| is_centred) {
+            centring.centre(y.to_mut(), &table.counts(m));
+        }
         let plan = basis.map(|basis| basis.plan(n, field)).transpose()?;
         let (start, seed) = (self.start_in(field, plan.as_ref())?, self.options.seed);
         let jobs: Vec<_> = ys
@@ -250,17 +312,31 @@ impl<'a> Recovery<'a> {
                 options: &self.options,
                 deadline: self.deadline()?,
                 keeps_observations: self.with_probabilities || self.design().is_none(),
+                table,
             },
         );
         let outcomes = match &self.source {
             Source::Design(design, map) => {
                 on_design((design, *map), basis, setting, &jobs, observer)?
             }
+            Source::Matrix(matrix) if table.has_intercept => {
+                centring.means = matrix.column_means(&table.counts(m))?;
+                on_matrix(
+                    (&matrix.less(centring.means.clone()), field),
+                    basis,
+                    setting,
+                    &jobs,
+                    observer,
+                )?
+            }
             Source::Matrix(matrix) => on_matrix((matrix, field), basis, setting, &jobs, observer)?,
         };
-        let runs = outcomes.into_iter();
-        let runs =
-            runs.map(|outcome| outcome.into_solution(plan.as_ref(), self.with_probabilities));
+        let runs = outcomes.into_iter().enumerate().map(|(index, outcome)| {
+            let mut solution = outcome.into_solution(plan.as_ref(), self.with_probabilities);
+            solution.intercept.take_if(|_| !table.has_intercept);
+            centring.restore(index, &mut solution);
+            solution
+        });
         Ok(Solutions {
             runs: runs.collect(),
             storage,

@@ -17,7 +17,7 @@ use crate::problem::Problem;
 use crate::{Error, MethodChoice, Observer, Result, Status};
 
 /// Up to this many measurements or unknowns, it is tried wherever message passing has had any trouble.
-const SMALL: [usize; 2] = [128, 400];
+pub(super) const SMALL: [usize; 2] = [128, 400];
 /// The most effort that `auto` spends on sampling, and the least that a user who asks for it gets.
 const MOST_EFFORT: f64 = 8.0;
 const ASKED_EFFORT: f64 = 4.0;
@@ -52,10 +52,17 @@ impl BySampler<'_> {
         let [m, n] = size(self.operator).map(|side| (side * self.operator.field().width()) as f64);
         // The matrix is held three times over, and the Gram matrix twice.
         let fits = || require_memory(8.0 * n * (3.0 * m + 2.0 * n), String::new, "").is_ok();
-        obstacle(model).or_else(|| match n * n.max(m) > MOST_SAMPLED {
-            true => Some("takes at most 10⁸ numbers in the matrix, or in its Gram matrix"),
-            false => (!fits()).then_some("needs more memory than there is for this matrix"),
-        })
+        let weighted = self
+            .settings
+            .table
+            .weights
+            .map(|_| "takes weights only under the `spike-slab` prior");
+        obstacle(model)
+            .or(weighted)
+            .or_else(|| match n * n.max(m) > MOST_SAMPLED {
+                true => Some("takes at most 10⁸ numbers in the matrix, or in its Gram matrix"),
+                false => (!fits()).then_some("needs more memory than there is for this matrix"),
+            })
     }
 
     /// The effort that the problem needs, if its active entries are as many as under this model.

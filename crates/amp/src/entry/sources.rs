@@ -8,9 +8,10 @@ use sensing::{
     Basis, Design, DesignMap, InBasis, Matrix, Operator, Precision, Products, Spectrum, Survey,
 };
 
-use super::engines::{ByGamp, ByPropagation, ByVamp, size};
+use super::engines::{ByGamp, ByPropagation, ByVamp, is_within, size};
 use super::pools::ByPools;
-use super::sampling::{BySampler, pass_then_sample};
+use super::regression::{add_errors, by_spike_slab};
+use super::sampling::{BySampler, SMALL, pass_then_sample};
 use crate::control::attempts::Engine;
 use crate::control::outcome::Outcome;
 use crate::job::{Job, Settings};
@@ -187,12 +188,20 @@ pub(super) fn on_matrix(
     let converted = (field != matrix.field()).then(|| matrix.for_other_field());
     let matrix = converted.as_ref().unwrap_or(matrix);
     let in_basis = basis.map(|basis| matrix.in_basis(basis)).transpose()?;
-    let mut survey = Survey::new(in_basis.as_ref().unwrap_or(matrix))?;
+    let matrix = in_basis.as_ref().unwrap_or(matrix);
+    if parts == 1.0
+        && let Some(outcomes) = by_spike_slab(matrix, (model, settings), jobs, observer)?
+    {
+        return Ok(outcomes);
+    }
+    let mut survey = Survey::new(matrix)?;
     if model.input.granularity() != Granularity::Entry {
         survey = survey.as_one_block(false);
     }
     let mut outcomes = on_survey(&survey, (&own, settings), jobs, observer)?;
     (outcomes.iter_mut()).try_for_each(|outcome| outcome.restore_noise(model, parts))?;
+    let is_coherent = survey.spectrum() != Spectrum::Gaussian || is_within(&survey, SMALL);
+    add_errors(&mut outcomes, is_coherent.then_some(matrix), settings)?;
     Ok(outcomes)
 }
 

@@ -3,5 +3,7 @@
 pub mod chains;
 pub mod gamp;
 pub mod propagation;
+pub mod random;
 pub mod sampler;
+pub mod spike_slab;
 pub mod vamp;

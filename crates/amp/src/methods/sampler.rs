@@ -29,14 +29,13 @@ pub(crate) fn obstacle(model: &Model) -> Option<&'static str> {
     let Some((_, channel)) = model.bayes().filter(|own| own.0.is_mixture()) else {
         return Some("needs a prior that is a mixture of Gaussians and atoms");
     };
-    let is_part = |role| matches!(role, Role::Weight(_) | Role::Mean(_) | Role::Variance(_));
     let learned = model.channel.learned();
     if model.priors.len() > 1 {
         Some("cannot learn a prior for each scale of a basis")
     } else if !model.priors[0]
         .learned()
         .iter()
-        .all(|own| is_part(own.1.role))
+        .all(|own| own.1.role.is_of_component())
     {
         Some("needs this prior's parameters to be stated")
     } else if learned.iter().any(|own| own.1.role != Role::Noise) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use rand::{Rng, RngExt};
 
 use crate::entry::Entry;
-use crate::error::{require, require_finite};
+use crate::error::require_positive;
 use crate::fold::Fold;
 use crate::simd::{dispatch, sum_in_batches};
 use crate::special::{erfcx, exp, larger, ln};
@@ -60,8 +60,7 @@ fn moment(k: f64, mean: f64, variance: f64) -> (f64, f64) {
 impl Logistic {
     /// The channel with this gain, which must be above 0.
     pub fn new(gain: f64) -> Result<Self> {
-        require(gain > 0.0, || format!("gain must be above 0, not {gain}"))?;
-        require_finite("gain", gain).map(|()| Self { gain })
+        require_positive("gain", gain).map(|()| Self { gain })
     }
 }
 

@@ -3,6 +3,9 @@
 mod modulus;
 mod noise;
 mod quartic;
+mod shifted;
+
+pub(crate) use shifted::Shifted;
 
 crate::entry::catalogue! {
     dyn crate::Channel;
@@ -13,4 +16,6 @@ crate::entry::catalogue! {
     relu::Relu,
     quantized::Quantized,
     logistic::Logistic,
+    outliers::Outliers,
+    poisson::Poisson,
 }

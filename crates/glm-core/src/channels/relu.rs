@@ -1,4 +1,4 @@
-use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use rand::Rng;
@@ -7,24 +7,15 @@ use super::noise::{Noise, noise_parameter, noise_var, scores_from_kernel};
 use super::sign::half_line;
 use crate::entry::Entry;
 use crate::simd::sum_of;
-use crate::special::{erfcx, exp, larger, log_normal_cdf, log_normal_density, log_sum_exp};
+use crate::special::{
+    exp, larger, log_normal_cdf, log_normal_density, log_sum_exp, scaled_normal_cdf,
+};
 use crate::{Channel, Outputs, Result, Spec};
 
 pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
     example: "relu:noise-var=0.01",
     make: |spec| Ok(Arc::new(Relu::new(noise_var(spec)?)?)),
 }];
-
-/// Φ(u)·exp(u²/2), as a factor and an exponent that cannot overflow.
-#[inline(always)]
-fn scaled_normal_cdf(u: f64) -> (f64, f64) {
-    let (tail, half_square) = (0.5 * erfcx(u.abs() * FRAC_1_SQRT_2), 0.5 * u * u);
-    if u < 0.0 {
-        (tail, 0.0)
-    } else {
-        (1.0 - tail * exp(-half_square), half_square)
-    }
-}
 
 /// y = max(z, 0) + ε.
 #[derive(Clone, Copy, Debug)]

@@ -14,9 +14,9 @@ const TRIALS: usize = 6;
 /// The value at `distance` from `value`, along a line that never leaves its role's range.
 fn along(role: Role, value: f64, distance: f64) -> f64 {
     match role {
-        Role::Real | Role::Mean(_) => value + distance * value.abs().max(1.0),
-        Role::Positive | Role::Noise | Role::Variance(_) => value * distance.exp(),
+        Role::Real | Role::Mean(_) | Role::Intercept => value + distance * value.abs().max(1.0),
         Role::Fraction | Role::Weight(_) => value / (value + (1.0 - value) * (-distance).exp()),
+        _ => value * distance.exp(),
     }
 }
 

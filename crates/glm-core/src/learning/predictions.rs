@@ -14,8 +14,8 @@ pub struct Predictions {
 }
 
 impl Predictions {
-    /// |s|² and the slope of each measurement.
-    fn scores(&self, channel: &dyn Channel) -> Result<(Vec<f64>, Vec<f64>)> {
+    /// s and the slope of each measurement.
+    pub fn scores(&self, channel: &dyn Channel) -> Result<(Vec<f64>, Vec<f64>)> {
         let (mut s, mut slopes) = (self.p.clone(), self.tau.clone());
         channel.scores(
             &self.p,
@@ -24,6 +24,12 @@ impl Predictions {
             &mut s,
             &mut slopes,
         )?;
+        Ok((s, slopes))
+    }
+
+    /// |s|² and the slope.
+    fn powers(&self, channel: &dyn Channel) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (s, slopes) = self.scores(channel)?;
         let powers = s
             .chunks(channel.field().width())
             .map(|s| s.iter().map(|part| part * part).sum());
@@ -34,7 +40,7 @@ impl Predictions {
     pub fn log_evidences(&self, channel: &dyn Channel) -> Result<Vec<f64>> {
         if channel.output_field() == Field::Complex {
             // Only Gaussian noise keeps the phase, and then the slope is y's precision.
-            let (powers, slopes) = self.scores(channel)?;
+            let (powers, slopes) = self.powers(channel)?;
             return Ok(powers
                 .iter()
                 .zip(slopes)
@@ -94,6 +100,16 @@ impl Predictions {
         Ok(Some(unit * 10f64.powf(exponent)))
     }
 
+    /// The real measurements at these places.
+    pub fn picked(&self, places: &[usize]) -> Self {
+        let pick = |values: &[f64]| places.iter().map(|&place| values[place]).collect();
+        Self {
+            p: pick(&self.p),
+            tau: pick(&self.tau),
+            y: pick(&self.y),
+        }
+    }
+
     /// At most `count` of the measurements, evenly spaced.
     pub fn thinned(&self, count: usize) -> Self {
         let pick = |values: &[f64]| {
@@ -114,22 +130,42 @@ impl Predictions {
     /// Moves each learned parameter of `family` towards its likeliest value, with a noise of at
     /// least `floor`. Tells whether any moved.
     pub fn refit(&self, family: &mut ChannelFamily, floor: f64) -> Result<bool> {
+        self.refit_if(family, floor, |_| true)
+    }
+
+    /// The same for the parameters whose roles are picked.
+    pub fn refit_if(
+        &self,
+        family: &mut ChannelFamily,
+        floor: f64,
+        picks: impl Fn(Role) -> bool,
+    ) -> Result<bool> {
         /// Each trial of a value scores this many measurements, one at a time.
         const SUBSAMPLE: usize = 2048;
         let mut has_moved = false;
-        for (index, parameter) in family.learned() {
-            let is_noise = parameter.role == Role::Noise;
-            let channel = family.function().channel();
-            let next = match channel.filter(|own| is_noise && own.scale_free_noise().is_some()) {
-                Some(channel) => (self.likelier_noise(channel, parameter.value, floor)?)
-                    .map(|noise| family.with_noise(noise))
-                    .transpose()?,
-                None => {
+        for (index, parameter) in family.learned().into_iter().filter(|own| picks(own.1.role)) {
+            let (role, value) = (parameter.role, parameter.value);
+            let Some(channel) = family.function().channel() else {
+                break;
+            };
+            let stepped =
+                |next: Option<f64>| next.map(|next| family.with_value(role, next)).transpose();
+            let next = match role {
+                Role::Intercept => stepped(self.likelier_intercept(channel, value)?)?,
+                Role::Noise if channel.scale_free_noise().is_some() => {
+                    stepped(self.likelier_noise(channel, value, floor)?)?
+                }
+                _ => {
                     let some = self.thinned(SUBSAMPLE);
                     let fit = |step: &(dyn OutputStep + 'static)| {
                         step.channel().map_or(Ok(0.0), |own| some.log_evidence(own))
                     };
-                    climb(family, index, if is_noise { floor } else { f64::MIN }, fit)?
+                    climb(
+                        family,
+                        index,
+                        if role == Role::Noise { floor } else { f64::MIN },
+                        fit,
+                    )?
                 }
             };
             has_moved |= next.map(|next| *family = next).is_some();
@@ -137,10 +173,23 @@ impl Predictions {
         Ok(has_moved)
     }
 
+    /// A step of Newton's method, with no curvature counted as negative.
+    fn likelier_intercept(&self, channel: &dyn Channel, intercept: f64) -> Result<Option<f64>> {
+        /// An intercept moves every prediction, so it is held far closer than its own deviation.
+        const LEAST_STEP: f64 = 0.02;
+        let (s, slopes) = self.scores(channel)?;
+        let information: f64 = slopes.iter().map(|slope| slope.abs()).sum();
+        let step = sum(&s) / information;
+        Ok(
+            (step.is_finite() && step.abs() * information.sqrt() > LEAST_STEP)
+                .then_some(intercept + step),
+        )
+    }
+
     /// A step of Fisher's scoring for noise that acts as a wider τ would; `None` if little would be
     /// gained.
     fn likelier_noise(&self, channel: &dyn Channel, noise: f64, floor: f64) -> Result<Option<f64>> {
-        let (powers, slopes) = self.scores(channel)?;
+        let (powers, slopes) = self.powers(channel)?;
         // The log-likelihood's derivative in the noise, and its curvature, in units of the noise.
         let unit = 0.5 * channel.field().width() as f64 * noise;
         let gradient = unit * (sum(&powers) - sum(&slopes));

@@ -88,17 +88,17 @@ impl PriorFamily {
         prior.map(Prior::components).unwrap_or_default()
     }
 
-    /// The roles of the learned variances.
-    fn variances(&self) -> Vec<Role> {
+    /// The roles of the learned parameters that set a size.
+    fn sizes(&self) -> Vec<Role> {
         let roles = self.learned().into_iter().map(|own| own.1.role);
         roles
-            .filter(|role| matches!(role, Role::Variance(_)))
+            .filter(|role| matches!(role, Role::Variance(_) | Role::Scale))
             .collect()
     }
 
     /// Whether the signal's overall size is learned.
     pub fn learns_scale(&self) -> bool {
-        !self.variances().is_empty()
+        !self.sizes().is_empty()
     }
 
     /// Whether the weights are learned.
@@ -117,8 +117,8 @@ impl PriorFamily {
     /// hold its power still. A single variance just keeps its value, unless a stated mean sets the
     /// size.
     pub fn without_scale(self) -> (Self, bool) {
-        match self.variances()[..] {
-            [only] if self.is_mirrored() => (self.holding(only), false),
+        match self.sizes()[..] {
+            [only] if only == Role::Scale || self.is_mirrored() => (self.holding(only), false),
             [] | [_] => (self, false),
             _ => (self, true),
         }
@@ -148,15 +148,19 @@ impl PriorFamily {
         for part in &mut parts {
             (part.mean, part.variance) = (part.mean * factor, part.variance * factor * factor);
         }
-        self.with_parts(&parts)
+        (self.with_parts(&parts)?)
+            .moved(|own| (own.role == Role::Scale).then(|| in_range(own.value * factor)))
     }
 
     /// A first guess with E|X|² near `power`, as sparse as `delta` measurements an unknown allow.
     pub fn first_guess(&self, power: f64, delta: f64) -> Result<Self> {
+        if let Some(prior) = self.function().prior().filter(|_| self.learns(Role::Scale)) {
+            return self.rescaled((power / prior.power()).sqrt());
+        }
         let mut parts = self.parts();
         let mut p = 1.0;
         if let [atom, others @ ..] = &mut parts[..]
-            && [atom.mean, atom.variance] == [0.0; 2]
+            && atom.is_zero()
         {
             let before = 1.0 - atom.weight;
             p = match others {
@@ -180,7 +184,7 @@ impl PriorFamily {
         }
         let mut has_moved = self.refit_parts(seen);
         for (index, own) in self.learned() {
-            if matches!(own.role, Role::Real | Role::Positive | Role::Fraction) {
+            if !own.role.is_of_component() {
                 let fit = |input: &(dyn Denoiser + 'static)| {
                     Ok((input.prior()).map_or(0.0, |prior| seen.log_likelihood(prior, SUBSAMPLE)))
                 };
@@ -193,9 +197,12 @@ impl PriorFamily {
 
     /// EM for the parameters of the components. Few entries get several steps, which cost little.
     fn refit_parts(&mut self, seen: &Observations) -> bool {
-        let learns_mean = |k: usize| self.learns(Role::Mean(k));
         let (first, count) = (self.parts(), seen.count() as f64);
-        if !(self.learns_weights() || self.learns_scale() || (0..first.len()).any(learns_mean)) {
+        if !self
+            .learned()
+            .iter()
+            .any(|own| own.1.role.is_of_component())
+        {
             return false;
         }
         let field = self.function().field().unwrap_or_default();

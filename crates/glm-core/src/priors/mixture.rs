@@ -3,10 +3,11 @@ use std::sync::Arc;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
+use super::tilted::{Tilted, merge};
 use crate::error::{require, require_finite, require_non_negative};
 use crate::fold::Fold;
 use crate::simd::map_entries;
-use crate::special::{larger, log_normal_density, log_sum_exp, rescaled};
+use crate::special::{larger, log_normal_density, log_sum_exp};
 use crate::{Component, Error, Level, Parameter, Posterior, Prior, Result, Spec};
 
 /// A mixture of Gaussians and atoms: P(x) = Σ wₖ·N(x; μₖ, vₖ), where vₖ may be 0.
@@ -25,21 +26,14 @@ pub struct Mixture {
     /// cost all their digits.
     centre: f64,
     least_precision: f64,
+    /// Whether the first component is a narrow Gaussian that stands for no effect.
+    pub(super) has_spike: bool,
     pub(super) parameters: Vec<Parameter>,
     /// Makes the mixture with other values of the parameters.
     pub(super) remake: Remake,
 }
 
 type Remake = fn(&[f64]) -> Result<Mixture>;
-
-/// One component under the weight exp(rx − fx²/2). Its mass is `factor`·exp(`exponent`).
-#[derive(Clone, Copy)]
-struct Tilted {
-    exponent: f64,
-    factor: f64,
-    mean: f64,
-    variance: f64,
-}
 
 #[inline(always)]
 fn tilt(component: Component, centre: f64, r: f64, f: f64) -> Tilted {
@@ -54,25 +48,6 @@ fn tilt(component: Component, centre: f64, r: f64, f: f64) -> Tilted {
         factor: component.weight * shrink.sqrt(),
         mean: r.mul_add(variance, pulled + centre),
         variance,
-    }
-}
-
-/// Two tilted parts as one, with one exponential. A tiny variance keeps its relative accuracy.
-#[inline(always)]
-fn merge(a: Tilted, b: Tilted) -> Tilted {
-    let (mass_a, mass_b) = rescaled(a.exponent - b.exponent, a.factor, b.factor);
-    let (factor, gap) = (mass_a + mass_b, a.mean - b.mean);
-    let (share_a, share_b) = (mass_a * factor.recip(), mass_b * factor.recip());
-    let spread = (share_b * gap).mul_add(gap, a.variance);
-    Tilted {
-        exponent: larger(a.exponent, b.exponent),
-        factor,
-        mean: if share_a > 0.5 {
-            (-share_b).mul_add(gap, a.mean)
-        } else {
-            share_a.mul_add(gap, b.mean)
-        },
-        variance: share_a.mul_add(spread, share_b * b.variance),
     }
 }
 
@@ -166,6 +141,7 @@ impl Mixture {
             // Halfway to improper: a posterior is then at most twice as wide as its component.
             least_precision: -0.5 / widest,
             components,
+            has_spike: false,
             parameters: Vec::new(),
             remake: |_| Err(Error::Parameter("this mixture has no parameters".into())),
         };
@@ -254,6 +230,10 @@ impl Prior for Mixture {
 
     fn components(&self) -> Vec<Component> {
         self.components.clone()
+    }
+
+    fn null_component(&self) -> Option<usize> {
+        (self.has_spike.then_some(0)).or(self.components.iter().position(Component::is_zero))
     }
 
     fn is_mixture(&self) -> bool {

@@ -42,6 +42,17 @@ pub(super) const ENTRIES: &[Entry<dyn Prior>] = &[
         },
     },
     Entry {
+        example: "spike-slab:p=0.1,spike-var=0.01,slab-var=9.91",
+        make: |spec| {
+            let (spike, slab) = (spec.number("spike-var")?, spec.number("slab-var")?);
+            Ok(Arc::new(Mixture::spike_slab(
+                spec.number("p")?,
+                spike,
+                slab,
+            )?))
+        },
+    },
+    Entry {
         example: "mixture:weights=0.9/0.1,means=0/0,vars=0/1",
         make: |spec| {
             let (weights, means) = (spec.list("weights")?, spec.list("means")?);
@@ -54,7 +65,7 @@ fn mean_and_var(spec: &Spec) -> Result<(f64, f64)> {
     Ok((spec.number_or("mean", 0.0)?, spec.number_or("var", 1.0)?))
 }
 
-fn require_probability(p: f64, may_be_one: bool) -> Result<()> {
+pub(super) fn require_probability(p: f64, may_be_one: bool) -> Result<()> {
     require(p > 0.0 && (p < 1.0 || may_be_one && p == 1.0), || {
         let top = if may_be_one { "at most" } else { "below" };
         format!("p must be above 0 and {top} 1, not {p}")
@@ -125,6 +136,22 @@ impl Mixture {
         let law = Self::named(spec, &[1.0 - p, p], &[0.0, mean], &[0.0, var])?;
         Ok(law.adjustable(own, |values| {
             Self::bernoulli_gaussian(values[0], values[1], values[2])
+        }))
+    }
+
+    /// N(0, `slab_var`) with probability `p`, else N(0, `spike_var`).
+    pub fn spike_slab(p: f64, spike_var: f64, slab_var: f64) -> Result<Self> {
+        require_probability(p, false)?;
+        let own = vec![
+            Parameter::new("p", p, Role::Weight(1)),
+            Parameter::new("spike-var", spike_var, Role::Variance(0)),
+            Parameter::new("slab-var", slab_var, Role::Variance(1)),
+        ];
+        let spec = Spec::named("spike-slab");
+        let mut law = Self::named(spec, &[1.0 - p, p], &[0.0; 2], &[spike_var, slab_var])?;
+        law.has_spike = true;
+        Ok(law.adjustable(own, |values| {
+            Self::spike_slab(values[0], values[1], values[2])
         }))
     }
 

@@ -5,6 +5,7 @@ mod measure;
 mod merge;
 mod potential;
 mod predict;
+mod regress;
 mod simulate;
 mod solve;
 mod thresholds;
@@ -31,6 +32,8 @@ pub enum Command {
     Measure(measure::Measure),
     /// Recover a signal from its measurements
     Solve(solve::Solve),
+    /// Fit targets or classes to a table of features, and predict new rows
+    Regress(regress::Regress),
     /// Run trials on random signals
     Simulate(simulate::Simulate),
     /// Join the shards or checkpoints of a simulation
@@ -49,6 +52,7 @@ impl Command {
             Self::Export(command) => command.run(),
             Self::Measure(command) => command.run(seed),
             Self::Solve(command) => command.run(seed),
+            Self::Regress(command) => command.run(seed),
             Self::Simulate(command) => command.run(seed),
             Self::Merge(command) => command.run(),
         }

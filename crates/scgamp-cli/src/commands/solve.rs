@@ -2,10 +2,10 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use scgamp::files::{self, Outputs};
-use scgamp::{BasisKind, Error, Recovery, Result, Solutions, array_of};
+use scgamp::{BasisKind, Error, Recovery, Result, Solution, array_of};
 use serde_json::json;
 
-use crate::arguments::{Iteration, models, parse_shape, read_design};
+use crate::arguments::{Iteration, models, parse_shape, read_column, read_design};
 use crate::bar::Bar;
 use crate::report::Report;
 
@@ -30,13 +30,19 @@ pub struct Solve {
     /// dct or wavelet: the prior describes the signal's coefficients, and is learned for each scale
     #[arg(long)]
     basis: Option<BasisKind>,
+    /// Add an unknown constant to Ax
+    #[arg(long)]
+    intercept: bool,
+    /// How much each measurement counts
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
     /// The file for the estimate, such as x.npy or x.png
     #[arg(long)]
     out: PathBuf,
     /// A file for the variance of each entry
     #[arg(long, value_name = "FILE")]
     variances: Option<PathBuf>,
-    /// A file for each entry's chance of not being 0, or of each atom of a prior with none at 0
+    /// A file for each entry's chance of lying outside an atom or a spike at 0, or else of each atom
     #[arg(long, value_name = "FILE")]
     probabilities: Option<PathBuf>,
     /// A first guess at the signal
@@ -65,7 +71,7 @@ impl Solve {
         );
         if let Some(path) = &self.probabilities {
             let Some(count) = recovery.probabilities_per_entry() else {
-                return refuse("--probabilities needs a prior that is discrete or has an atom at 0, and no basis".into());
+                return refuse("--probabilities needs a prior that is discrete or has an atom or a spike at 0, and no basis".into());
             };
             outputs.push((path, count > 1));
         }
@@ -103,6 +109,7 @@ impl Solve {
             self.design.as_deref(),
             self.matrix.as_deref(),
             self.start.as_deref(),
+            self.weights.as_deref(),
         ];
         let outputs = [
             Some(&*self.out),
@@ -120,7 +127,10 @@ impl Solve {
         }
     }
 
-    fn solve(&self, mut recovery: Recovery<'_>, seed: u64) -> Result<Report> {
+    fn solve(&self, recovery: Recovery<'_>, seed: u64) -> Result<Report> {
+        let weights = self.weights.as_deref().map(read_column).transpose()?;
+        let mut recovery =
+            (recovery.intercept(self.intercept)).weights(weights.as_ref().map(|own| own.view()));
         if let Some(prior) = &self.prior {
             recovery = recovery.prior(prior.parse()?);
         }
@@ -142,7 +152,10 @@ impl Solve {
         let solutions = recovery.solve_all(y, &mut |run| {
             bar.show_wave(run, *variance.get_or_insert_with(|| run.estimated_mse()))
         })?;
-        let report = report(&solutions, start.elapsed().as_secs_f64());
+        let report = report(
+            scgamp::solve_report(&solutions, start.elapsed().as_secs_f64()),
+            &solutions.runs,
+        );
 
         let mut outputs = Outputs::new();
         outputs.write_array(&self.out, &array_of(solutions.estimates()))?;
@@ -157,8 +170,8 @@ impl Solve {
     }
 }
 
-fn report(solutions: &Solutions, seconds: f64) -> Report {
-    let (fields, runs) = (scgamp::solve_report(solutions, seconds), &solutions.runs);
+/// What is printed of these runs, whose JSON is `fields`.
+pub fn report(fields: serde_json::Value, runs: &[Solution]) -> Report {
     let doubts = (1..)
         .zip(runs)
         .filter_map(|(number, run)| Some((number, run.doubt.as_ref()?)));
@@ -177,6 +190,10 @@ fn report(solutions: &Solutions, seconds: f64) -> Report {
         brief["prior"] = json!(format!(
             "one for each of {scales} scales; --json lists them"
         ));
+    }
+    let intercepts = Vec::from_iter(runs.iter().filter_map(|run| run.intercept));
+    if !intercepts.is_empty() {
+        brief["intercept"] = json!(intercepts);
     }
     if count > 1 {
         brief["converged"] = json!(format!("{} of {count}", count - doubts.len()));

@@ -7,6 +7,7 @@ channels and designs. The scikit-learn estimators are in `scgamp.sklearn`.
 from ._denoiser import Denoiser
 from ._design import Design, design, export, measure
 from ._native import VERSION as __version__
+from ._regress import Fit, regress
 from ._simulate import Point, Simulation, Trial, merge, simulate
 from ._solve import Demo, DoubtWarning, Iterate, Solution, demo, solve
 from ._theory import Potential, PredictedPoint, Prediction, Thresholds, potential, predict, thresholds
@@ -16,6 +17,7 @@ __all__ = [
     "Denoiser",
     "Design",
     "DoubtWarning",
+    "Fit",
     "Iterate",
     "Point",
     "Potential",
@@ -33,6 +35,7 @@ __all__ = [
     "merge",
     "potential",
     "predict",
+    "regress",
     "simulate",
     "solve",
     "thresholds",

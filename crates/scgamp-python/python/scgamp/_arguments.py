@@ -145,3 +145,7 @@ def flat(name: str, value: object, is_complex: bool) -> Floats:
 
 def unflat(values: Floats, is_complex: bool) -> NDArray[Any]:
     return values.view(np.complex128) if is_complex else values
+
+
+def weights(value: object) -> Floats | None:
+    return None if value is None else flat("weights", load(value), False)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # A matrix with more entries than this can take a noticeable time to factorise.
-_LARGE = 10**6
+LARGE = 10**6
 
 
 class DoubtWarning(RuntimeWarning):
@@ -48,12 +48,14 @@ class Solution(Result):
     variances: Floats
     """The posterior variance of each entry; for a denoiser, its derivative."""
     probabilities: Floats | None
-    """With an atom at 0, each entry's chance of not being 0; with any other discrete prior, of each atom."""
+    """Each entry's chance of lying outside an atom or a spike at 0; else of each atom of a discrete prior."""
     status: str
     """"converged", "iteration-limit", "diverged" or "model-mismatch"."""
     iterations: int
     estimated_mse: float
     """The expected error of an entry. Only "converged" vouches for it."""
+    intercept: float | None
+    """b in z = Ax + b, if it was asked for."""
     seconds: float
     method: str
     prior: str | None
@@ -110,6 +112,8 @@ def solve(
     prior: Input | None = None,
     basis: str | None = None,
     shape: Shape | None = None,
+    intercept: bool = False,
+    weights: ArrayLike | FilePath | None = None,
     method: str = "auto",
     start: ArrayLike | FilePath | None = None,
     time_limit: float | None = None,
@@ -128,6 +132,7 @@ def solve(
     leave them out, and so is a mixture if there is no `prior`; `prior` may also be a denoiser.
     With `basis`, the prior is that of the signal's coefficients. `shape` makes the estimate a picture.
     A table with one y in each column, or else in each row, gives estimates that are laid out likewise.
+    `intercept` adds an unknown constant to Ax, and `weights` says how much each measurement counts.
     `method` is "auto", "gamp", "vamp" or "sampler". `start` is a first guess. After `time_limit` seconds the
     best estimate so far is returned. `callback` gets an `Iterate` at each iteration, and may raise to stop.
 
@@ -143,6 +148,8 @@ def solve(
         "basis": check.optional_spec("basis", basis),
         "shape": check.sides(shape),
         "start": None if start is None else check.doubles("the start", check.load(start)),
+        "intercept": bool(intercept),
+        "weights": check.weights(weights),
         "time_limit": check.optional_number("time_limit", time_limit),
     }
     measurements = y if isinstance(y, str | os.PathLike) else check.doubles("y", y)
@@ -153,7 +160,7 @@ def solve(
     def run(runner: check.Runner) -> tuple[list[Any], int | None]:
         return _native.solve(runner, measurements, sensor, known, options, tell)
 
-    (fields, *arrays), axis = run_aside(run, runner) if entries > _LARGE else run(runner)
+    (fields, *arrays), axis = run_aside(run, runner) if entries > LARGE else run(runner)
     if axis is not None:
         fields["runs"] = [
             Solution(run, *(_part(array, arrays[0], axis, index) for array in arrays))

@@ -2,12 +2,15 @@ use amp::{Solution, Solutions};
 use glm_core::Spec;
 use serde_json::{Value, json};
 
+use crate::Fit;
+
 fn fields(run: &Solution, seconds: f64) -> Value {
     json!({
         "status": run.status.name(),
         "method": run.method.name(),
         "iterations": run.iterations,
         "estimated_mse": run.estimated_mse,
+        "intercept": run.intercept,
         "prior": run.prior.as_ref().map(Spec::to_string),
         "channel": run.channel.as_ref().map(Spec::to_string),
         "seconds": seconds,
@@ -19,10 +22,18 @@ fn fields(run: &Solution, seconds: f64) -> Value {
 /// The JSON of a solve that took `seconds`. Several y are summed up by the first that failed, or else
 /// the first, with the mean error and the most iterations.
 pub fn solve_report(solutions: &Solutions, seconds: f64) -> Value {
-    let runs = &solutions.runs;
+    report(&solutions.runs, solutions.axis().is_some(), seconds)
+}
+
+/// The same for a regression.
+pub fn fit_report(fit: &Fit, seconds: f64) -> Value {
+    report(&fit.runs, fit.runs.len() > 1, seconds)
+}
+
+fn report(runs: &[Solution], is_table: bool, seconds: f64) -> Value {
     let failed = runs.iter().find(|run| run.doubt.is_some());
     let mut report = fields(failed.unwrap_or(&runs[0]), seconds);
-    if solutions.axis().is_some() {
+    if is_table {
         let errors = runs.iter().map(|run| run.estimated_mse);
         report["estimated_mse"] = json!(errors.sum::<f64>() / runs.len() as f64);
         report["iterations"] = json!(runs.iter().map(|run| run.iterations).max());

@@ -1,6 +1,7 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use glm_core::special::log_normal_cdf;
 use glm_core::{Channel, Field, Outputs, Score};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -13,12 +14,23 @@ const DRAWS: usize = 24;
 /// Deviations past which a Gaussian has no mass that matters.
 const REACH: f64 = 8.4;
 
+/// Counts are summed one by one at first, and fade over these into an integral. What is left is so
+/// smooth that its sum and its integral agree to rounding.
+const FADING: f64 = 2.0;
+const LAST_SUMMED: u32 = 40;
+
+/// The share of a count that is left to the integral.
+fn integrated_share(count: f64) -> f64 {
+    log_normal_cdf((count - f64::from(LAST_SUMMED)) / FADING + REACH).exp()
+}
+
 /// The law of Y when Z ~ N(p, τ).
 pub struct OutputLaw {
     pub channel: Arc<dyn Channel>,
     outputs: Outputs,
     /// The z at which the law of y may change abruptly: 0, and the edges of any bins.
     corners: Vec<f64>,
+    noise_scales: Vec<f64>,
 }
 
 impl OutputLaw {
@@ -26,8 +38,9 @@ impl OutputLaw {
     pub fn new(channel: Arc<dyn Channel>, scale: f64) -> Self {
         let mut law = Self {
             outputs: channel.outputs(),
+            corners: [vec![0.0], channel.corners()].concat(),
+            noise_scales: channel.noise_scales(),
             channel,
-            corners: vec![0.0],
         };
         if law.channel.scale_free_noise().is_none() {
             for side in [-scale, scale] {
@@ -120,8 +133,14 @@ impl OutputLaw {
             Ok(f(y, score)?.map(|value| weight * value))
         };
         let mut totals = [0.0; N];
-        for &atom in &self.outputs.atoms {
-            let values = weighted(atom, 1.0)?;
+        let gives_counts = self.channel.gives_counts();
+        let counts = (0..=LAST_SUMMED)
+            .take_while(|_| gives_counts)
+            .map(f64::from);
+        let atoms = self.outputs.atoms.iter().map(|&atom| (atom, 1.0));
+        for (atom, share) in atoms.chain(counts.map(|count| (count, 1.0 - integrated_share(count))))
+        {
+            let values = weighted(atom, share)?;
             totals = std::array::from_fn(|k| totals[k] + values[k]);
         }
         let mass = 1.0 - totals[0];
@@ -136,6 +155,7 @@ impl OutputLaw {
         let lowest = if is_bounded { 0.0 } else { from };
         let to_t = |y: f64| if is_bounded { (y - from).sqrt() } else { y };
         let mut integrand = |t: f64| match is_bounded {
+            true if gives_counts => weighted(1.0 + t * t, 2.0 * t * integrated_share(1.0 + t * t)),
             true => weighted(from + t * t, 2.0 * t),
             false => weighted(t, 1.0),
         };
@@ -193,7 +213,16 @@ impl OutputLaw {
         };
         let steps = [-REACH, -0.5 * REACH, 0.5 * REACH, REACH];
         let (centre, noise) = centre_and_noise(p);
+        if !self.noise_scales.is_empty() {
+            let widths = self.noise_scales.iter().map(|noise| (noise + tau).sqrt());
+            let marks = widths.flat_map(|width| steps.map(|k| (p + k * width, 2.0 * width)));
+            return marks.chain([(p, 0.0)]).collect();
+        }
         let mut landmarks = vec![(centre, 2.0 * noise)];
+        if self.channel.gives_counts() {
+            let last = f64::from(LAST_SUMMED);
+            landmarks.extend([0.2, 0.6, 1.0].map(|share| (to_t(share * last), 0.0)));
+        }
         for k in steps {
             let (moved, noise) = centre_and_noise(p + k * tau.sqrt());
             let side = if moved == centre { k } else { moved - centre };

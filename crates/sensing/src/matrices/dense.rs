@@ -97,6 +97,34 @@ impl Stored<'_> {
         })
     }
 
+    /// Writes these rows, or columns, of a real matrix end to end.
+    pub fn copy_lines(&self, along: Storage, wanted: Range<usize>, numbers: &mut [f64]) {
+        /// Stored lines that are transposed together, so that each write fills a cache line.
+        const TILE: usize = 8;
+        fn copy<E: Copy + Into<f64>>(
+            entries: &[E],
+            length: usize,
+            is_along: bool,
+            wanted: Range<usize>,
+            numbers: &mut [f64],
+        ) {
+            if is_along {
+                let pairs = numbers.iter_mut().zip(&entries[wanted.start * length..]);
+                return pairs.for_each(|(number, &entry)| *number = entry.into());
+            }
+            let count = entries.len() / length;
+            for (first, tile) in (0..).step_by(TILE).zip(entries.chunks(TILE * length)) {
+                for (place, out) in wanted.clone().zip(numbers.chunks_mut(count)) {
+                    let pairs = out[first..]
+                        .iter_mut()
+                        .zip(tile[place..].iter().step_by(length));
+                    pairs.for_each(|(number, &entry)| *number = entry.into());
+                }
+            }
+        }
+        with_lines!(self, lines => copy(lines.entries, self.length, along == self.storage, wanted, numbers))
+    }
+
     /// A copy of the `picked` columns, in the same order of storage.
     pub fn columns(&self, picked: &[usize]) -> Entries<'static> {
         fn pick<E: Copy + Default + Send + Sync>(

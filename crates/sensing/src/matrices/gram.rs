@@ -26,11 +26,11 @@ fn gram(matrix: &Scaled<'_>, long: Storage) -> Result<Mat<f64>> {
         let columns = columns.collect::<Result<Vec<_>>>()?;
         return Ok(Mat::from_fn(size, size, |row, column| columns[column][row]));
     }
-    let sum_over = |lines: std::ops::Range<usize>| {
+    let sum_over = |lines: std::ops::Range<usize>| -> Result<Mat<f64>> {
         let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
         let mut gram = Mat::zeros(size, size);
         for first in lines.clone().step_by(PANEL) {
-            let panel = matrix.lines(long, first..lines.end.min(first + PANEL));
+            let panel = matrix.lines(long, first..lines.end.min(first + PANEL))?;
             let panel = MatRef::from_column_major_slice(&panel, size, panel.len() / size);
             let (sum, across) = (gram.as_mut(), panel.transpose());
             matmul(
@@ -45,12 +45,11 @@ fn gram(matrix: &Scaled<'_>, long: Storage) -> Result<Mat<f64>> {
                 Par::Seq,
             );
         }
-        gram
+        Ok(gram)
     };
     let count = long.orient(matrix.matrix().shape())[0];
-    let (mut gram, rest) = rayon::join(|| sum_over(0..count / 2), || sum_over(count / 2..count));
-    gram += rest;
-    Ok(gram)
+    let (first, second) = rayon::join(|| sum_over(0..count / 2), || sum_over(count / 2..count));
+    Ok(first? + second?)
 }
 
 /// The eigenvalues, in rising order, and the eigenvectors of AᵀA if `long` is rows and of AAᵀ if it is

@@ -2,10 +2,12 @@
 
 mod adapters;
 mod band;
+mod centred;
 mod dense;
 mod entries;
 mod gram;
 mod norms;
+mod panels;
 mod products;
 mod scaled;
 mod sparse;
@@ -21,6 +23,7 @@ use ndarray_linalg::LinearOperator;
 use rayon::prelude::*;
 use sc_design::Blocks;
 
+use self::centred::Centred;
 use self::dense::Stored;
 use self::entries::Entries;
 pub use self::entries::{Entry, Storage};
@@ -39,6 +42,7 @@ enum Store<'a> {
     Dense(Stored<'a>),
     Sparse(Arc<Sparse<'a>>),
     Free(Arc<dyn Products + 'a>),
+    Centred(Arc<Centred<'a>>),
 }
 
 /// An m × n matrix of any scale and structure. A [`Survey`] makes it an operator.
@@ -170,7 +174,10 @@ impl<'a> Matrix<'a> {
 
     /// Whether every entry is stored.
     pub fn is_dense(&self) -> bool {
-        matches!(self.store, Store::Dense(_))
+        match &self.store {
+            Store::Centred(centred) => centred.inner.is_dense(),
+            store => matches!(store, Store::Dense(_)),
+        }
     }
 
     /// The order of the entries, if every one is stored.
@@ -220,6 +227,7 @@ impl<'a> Matrix<'a> {
         match (&self.store, along) {
             (Store::Dense(stored), _) => stored.multiply(along, vector, products),
             (Store::Sparse(sparse), _) => sparse.multiply(along, vector, products),
+            (Store::Centred(centred), _) => centred.multiply(along, vector, products)?,
             (Store::Free(free), Storage::Rows) => free.forward(vector, products)?,
             (Store::Free(free), Storage::Columns) => free.adjoint(vector, products)?,
         }
@@ -242,6 +250,9 @@ impl<'a> Matrix<'a> {
     /// For each column of a dense real matrix, whether each of `64 * N` rows from its start is above
     /// the mean of those rows.
     pub fn sketch<const N: usize>(&self) -> Option<Vec<[u64; N]>> {
+        if let Store::Centred(centred) = &self.store {
+            return centred.inner.sketch();
+        }
         let (Store::Dense(stored), [m, n], Field::Real) = (&self.store, self.shape, self.field)
         else {
             return None;
@@ -264,7 +275,7 @@ impl<'a> Matrix<'a> {
         match &self.store {
             Store::Dense(stored) => stored.visit(self.shape.map(|side| 0..side), see),
             Store::Sparse(sparse) => sparse.visit(see),
-            Store::Free(_) => {}
+            Store::Free(_) | Store::Centred(_) => {}
         }
     }
 }

@@ -44,11 +44,27 @@ pub(super) fn probe(matrix: &Matrix<'_>, entries: usize, index: usize) -> Vec<f6
         .collect()
 }
 
+impl From<&Gains> for Energies {
+    fn from(gains: &Gains) -> Self {
+        let mean = sum(&gains.columns) / gains.rows.len() as f64;
+        Self([
+            gains.rows.iter().map(|gain| gain * mean).collect(),
+            gains.columns.clone(),
+        ])
+    }
+}
+
 impl Energies {
     pub fn of(matrix: &Matrix<'_>) -> Result<Self> {
         let energies = match &matrix.store {
             Store::Dense(stored) => Self(stored.energies()),
             Store::Free(_) => Self::probed(matrix, None)?,
+            Store::Centred(_) => {
+                // Rows that differ matter little beside columns that do, and would cost a reading.
+                let [m, _] = matrix.shape;
+                let columns = matrix.column_energies(&vec![1.0; m])?;
+                Self([vec![sum(&columns) / m as f64; m], columns])
+            }
             Store::Sparse(_) => {
                 let [mut rows, mut columns] = matrix.shape.map(|side| vec![0.0; side]);
                 matrix.visit(|[row, column], [re, im]| {

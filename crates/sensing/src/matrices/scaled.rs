@@ -118,13 +118,20 @@ impl<'a> Scaled<'a> {
         Ok(totals.collect())
     }
 
-    /// The real matrix's rows, or columns, that stand for these `lines` of a dense matrix, end to
-    /// end. Any other matrix gives zeros.
-    pub fn lines(&self, along: Storage, lines: Range<usize>) -> Vec<f64> {
+    /// The real matrix's rows, or columns, that stand for these `lines`, end to end. A complex matrix
+    /// must be dense.
+    pub fn lines(&self, along: Storage, lines: Range<usize>) -> Result<Vec<f64>> {
         let ([own, other], width) = (
             along.orient(self.factors.each_ref()),
             self.matrix.field.width(),
         );
+        if width == 1 {
+            let mut numbers = self.matrix.lines(along, lines.clone())?;
+            for (values, own) in numbers.chunks_mut(other.len()).zip(&own[lines]) {
+                (values.iter_mut().zip(other)).for_each(|(value, other)| *value *= own * other);
+            }
+            return Ok(numbers);
+        }
         let mut numbers = vec![0.0; lines.len() * width * other.len()];
         let sign = if along == Storage::Rows { -1.0 } else { 1.0 };
         if let Store::Dense(stored) = &self.matrix.store {
@@ -135,14 +142,12 @@ impl<'a> Scaled<'a> {
                     let [re, im] = value.map(|part| part * own[line] * other[place]);
                     let start = (line - lines.start * width) * other.len() + place;
                     numbers[start] = re;
-                    if width == 2 {
-                        numbers[start + 1] = sign * im;
-                        numbers[start + other.len()..][..2].copy_from_slice(&[-sign * im, re]);
-                    }
+                    numbers[start + 1] = sign * im;
+                    numbers[start + other.len()..][..2].copy_from_slice(&[-sign * im, re]);
                 },
             );
         }
-        numbers
+        Ok(numbers)
     }
 
     /// Random signs for each row, or each column. Different indices give independent ones.

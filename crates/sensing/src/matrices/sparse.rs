@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::ops::Range;
 
 use glm_core::Field;
 use rayon::prelude::*;
@@ -120,6 +121,16 @@ impl<'a> Sparse<'a> {
                     product[1] += a * d + sign * b * c;
                 }
             });
+    }
+
+    /// Writes these rows, or columns, of a real matrix end to end, over zeros.
+    pub fn copy_lines(&self, along: Storage, wanted: Range<usize>, numbers: &mut [f64]) {
+        let [lines, across] = along.orient([&self.rows, &self.columns]);
+        for (line, out) in wanted.zip(numbers.chunks_mut(across.starts.len() - 1)) {
+            for entry in lines.starts[line]..lines.starts[line + 1] {
+                out[lines.indices[entry] as usize] += lines.numbers[entry];
+            }
+        }
     }
 
     pub fn visit(&self, mut see: impl FnMut([usize; 2], [f64; 2])) {

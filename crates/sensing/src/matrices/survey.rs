@@ -21,12 +21,28 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Examines the matrix, and refuses one that is zero or not finite.
-    pub fn new(matrix: &'a Matrix<'a>) -> Result<Self> {
+    /// Finds the norms alone, and refuses a matrix that is zero or not finite. It is taken for coherent.
+    pub fn of_norms(matrix: &'a Matrix<'a>) -> Result<Self> {
         matrix.check_shape()?;
-        let energies = Energies::of(matrix)?;
+        let (energies, [m, n]) = (Energies::of(matrix)?, matrix.shape);
         require_adjoint(matrix, sum(&energies.0[1]))?;
-        let (mut gains, (band, entries)) = (energies.gains(None), Band::find(matrix)?);
+        let layout = Coupling::iid().layout(m, n);
+        Ok(Self {
+            matrix,
+            layout: layout.map_err(|error| Error::Invalid(error.to_string()))?,
+            gains: energies.gains(None),
+            band: None,
+            spectrum: Spectrum::Wide,
+            entries: None,
+        })
+    }
+
+    /// Examines the matrix in full.
+    pub fn new(matrix: &'a Matrix<'a>) -> Result<Self> {
+        let Self {
+            layout, mut gains, ..
+        } = Self::of_norms(matrix)?;
+        let (energies, (band, entries)) = (Energies::from(&gains), Band::find(matrix)?);
         let mut spectrum = match band {
             Some(_) => Spectrum::Gaussian,
             None => classify(matrix, &gains, None)?,
@@ -46,10 +62,6 @@ impl<'a> Survey<'a> {
                 break;
             }
         }
-        let [m, n] = matrix.shape;
-        let layout = Coupling::iid()
-            .layout(m, n)
-            .map_err(|error| Error::Invalid(error.to_string()))?;
         Ok(Self {
             matrix,
             layout,

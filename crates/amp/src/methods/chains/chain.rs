@@ -3,8 +3,8 @@
 use rand::RngExt;
 
 use super::hyperprior::Hyperprior;
-use super::random::{Generator, accepts};
 use super::state::{Kernel, State, Tally};
+use crate::methods::random::{Generator, accepts};
 
 /// The first annealing takes this many sweeps, or this much work if that is less.
 const ANNEALING_SWEEPS: f64 = 32.0;

@@ -10,8 +10,8 @@ use rand::RngExt;
 
 use super::cholesky::Regression;
 use super::columns::Columns;
-use super::random::{Generator, choose, normal};
 use super::state::{Kernel, State, Sweep, Tally, background};
+use crate::methods::random::{Generator, choose, normal};
 
 /// This many relocations cost about as much as a scan. Two free amplitudes pay for one more.
 const RELOCATIONS: usize = 12;

@@ -4,9 +4,9 @@ use glm_core::Component;
 use rand::RngExt;
 use rand_distr::Gamma;
 
-use super::random::{Generator, accepts, normal, slice};
 use super::state::{Kernel, State, log_prior};
 use super::target::Learned;
+use crate::methods::random::{Generator, accepts, normal, slice};
 
 /// The least variance, as a share of its scale. Below it rounding would rule the Gram matrix.
 pub(super) const LEAST_VARIANCE: f64 = 1e-10;

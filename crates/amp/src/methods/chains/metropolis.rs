@@ -9,8 +9,8 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::columns::{Columns, Neighbours, add_scaled};
-use super::random::{Generator, accepts, choose, normal};
 use super::state::{Kernel, State, Sweep, Tally, log_prior};
+use crate::methods::random::{Generator, accepts, choose, normal};
 
 /// The best acceptance rate of a random walk in one dimension.
 const BEST_ACCEPTANCE: f64 = 0.44;

@@ -6,7 +6,6 @@ mod collapsed;
 mod columns;
 mod hyperprior;
 mod metropolis;
-mod random;
 mod rounds;
 mod setup;
 mod start;

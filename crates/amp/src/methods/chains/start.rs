@@ -6,9 +6,9 @@ use glm_core::special::log_normal_density;
 use rand::SeedableRng;
 
 use super::chain::{Chain, Model};
-use super::random::{Generator, choose, normal};
 use super::setup::{MELTING, active_power};
 use super::state::State;
+use crate::methods::random::{Generator, choose, normal};
 
 pub(super) const CHAINS: usize = 4;
 /// The errors that two chains assume in a start, as shares of an active entry's power. One trusts

@@ -4,7 +4,7 @@ use glm_core::Component;
 use glm_core::special::log_normal_density;
 use ndarray::{Array1, Array2};
 
-use super::random::Generator;
+use crate::methods::random::Generator;
 
 /// One draw of every unknown.
 #[derive(Clone)]

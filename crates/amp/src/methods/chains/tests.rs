@@ -5,8 +5,8 @@ use glm_core::{Component, Field, parse_channel};
 use ndarray::{Array1, Array2, Axis, concatenate, s};
 use rand::{RngExt, SeedableRng};
 
-use super::random::{Generator, normal};
 use super::{Chains, Columns, Learned, Likelihood, Progress, Summary, Target};
+use crate::methods::random::{Generator, normal};
 
 /// Independent runs, whose spread gives the Monte Carlo error of their average.
 const RUNS: usize = 32;

@@ -3,19 +3,19 @@
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
-pub(super) type Generator = rand::rngs::Xoshiro256PlusPlus;
+pub(crate) type Generator = rand::rngs::Xoshiro256PlusPlus;
 
-pub(super) fn normal(rng: &mut Generator) -> f64 {
+pub(crate) fn normal(rng: &mut Generator) -> f64 {
     rng.sample(StandardNormal)
 }
 
 /// The Metropolis test. It refuses NaN.
-pub(super) fn accepts(rng: &mut Generator, log_ratio: f64) -> bool {
+pub(crate) fn accepts(rng: &mut Generator, log_ratio: f64) -> bool {
     log_ratio > -rng.sample::<f64, _>(Exp1)
 }
 
 /// An index drawn in proportion to its weight, or `None` if the weights are not numbers.
-pub(super) fn choose(rng: &mut Generator, weights: &[f64], total: f64) -> Option<usize> {
+pub(crate) fn choose(rng: &mut Generator, weights: &[f64], total: f64) -> Option<usize> {
     let mut left = total * rng.random::<f64>();
     weights.iter().position(|weight| {
         left -= weight;
@@ -24,7 +24,7 @@ pub(super) fn choose(rng: &mut Generator, weights: &[f64], total: f64) -> Option
 }
 
 /// One step of Neal's slice sampler, which shrinks a window of this width around `start`.
-pub(super) fn slice(
+pub(crate) fn slice(
     rng: &mut Generator,
     start: f64,
     width: f64,
