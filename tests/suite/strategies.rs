@@ -42,6 +42,8 @@ pub fn prior() -> impl Strategy<Value = String> {
         1 => (0.3..1.0).prop_map(|mean: f64| format!("gaussian:mean={mean:.2}")),
         2 => (0.15..0.5, 0..2).prop_map(|(p, mean): (f64, i32)| format!("bernoulli-gaussian:p={p:.2},mean={mean}")),
         1 => (0.01..0.3).prop_map(|var: f64| format!("mixture:weights=0.7/0.3,means=0/1.5,vars={var:.2}/0.5")),
+        1 => (0.3..1.0).prop_map(|scale: f64| format!("laplace:scale={scale:.2}")),
+        1 => (0.2..0.6).prop_map(|p: f64| format!("bernoulli-exponential:p={p:.2}")),
     ]
 }
 
@@ -56,6 +58,8 @@ pub fn channel() -> impl Strategy<Value = String> {
         5 => (channel_name(), noise()).prop_map(|(name, noise): (_, f64)| format!("{name}:noise-var={noise:.3}")),
         1 => (0.3..1.5, noise()).prop_map(|(edge, noise): (f64, f64)| format!("quantized:thresholds=-1/0/{edge:.2},noise-var={noise:.3}")),
         1 => (0.5..5.0).prop_map(|gain: f64| format!("logistic:gain={gain:.2}")),
+        1 => (noise(), 0.02..0.2).prop_map(|(noise, rate): (f64, f64)| format!("outliers:noise-var={noise:.3},rate={rate:.2},outlier-var=10")),
+        1 => (1.0..10.0, 0..3).prop_map(|(gain, level): (f64, i32)| format!("poisson:gain={gain:.1},background={}", 5 * level)),
     ]
 }
 

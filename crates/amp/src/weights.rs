@@ -3,8 +3,11 @@ use ndarray::{Array1, ArrayView1};
 use crate::vector::sum;
 use crate::{Error, Result};
 
+/// A row with less than this share of the mean weight is as good as absent, and says nothing of the noise.
+const NEGLIGIBLE: f64 = 0.01;
+
 /// How many times each of `m` measurements counts. Whole weights are counts of copies. Any others tell
-/// only ratios, and get a mean of 1.
+/// only ratios, and get a mean of 1 over the rows that matter.
 pub fn counts(weights: ArrayView1<'_, f64>, m: usize) -> Result<Array1<f64>> {
     let refuse = |cause| Err(Error::Invalid(cause));
     if weights.len() != m {
@@ -22,19 +25,29 @@ pub fn counts(weights: ArrayView1<'_, f64>, m: usize) -> Result<Array1<f64>> {
             "weights[{index}] is {weight}, but each must lie between 1e-100 and 1e15"
         ));
     }
-    let are_counts = weights.iter().all(|weight| weight.fract() == 0.0);
+    let (total, usual) = (weights.sum(), weights.mean().unwrap_or(1.0));
+    let rows: f64 = weights
+        .iter()
+        .map(|weight| (weight / (NEGLIGIBLE * usual)).min(1.0))
+        .sum();
     Ok(&weights
-        / if are_counts {
+        * if are_whole(weights) {
             1.0
         } else {
-            weights.sum() / m as f64
+            rows / total
         })
+}
+
+fn are_whole(weights: ArrayView1<'_, f64>) -> bool {
+    weights.iter().all(|weight| weight.fract() == 0.0)
 }
 
 /// Counts that are not all 1.
 #[derive(Clone, Debug)]
 pub(crate) struct Weights {
     pub counts: Vec<f64>,
+    /// Whether they count copies.
+    pub are_whole: bool,
     /// m rows in order, each picked about in proportion to its count.
     pub resampled: Vec<usize>,
 }
@@ -51,6 +64,10 @@ impl Weights {
         }
         resampled.resize(m, m - 1);
         let are_ones = counts.iter().all(|count| (count - 1.0).abs() < 1e-12);
-        Ok((!are_ones).then_some(Self { counts, resampled }))
+        Ok((!are_ones).then_some(Self {
+            counts,
+            are_whole: are_whole(weights),
+            resampled,
+        }))
     }
 }

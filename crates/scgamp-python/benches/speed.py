@@ -9,10 +9,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LassoCV
 
 import scgamp
-from scgamp.sklearn import SparseBayesRegressor
 
 
 def compare(name: str, y: np.ndarray, folder: Path, repeats: int, files: dict, **options) -> None:
@@ -56,22 +54,7 @@ def matrix(folder: Path) -> None:
     compare("that matrix", y, folder, 3, {"matrix": folder / "a.npy"}, matrix=a, **model)
 
 
-def lasso(_: Path) -> None:
-    rows = []
-    for seed in range(5):
-        rng = np.random.default_rng(seed)
-        a = rng.standard_normal((1000, 2000)) / np.sqrt(1000)
-        x = rng.standard_normal(2000) * (rng.random(2000) < 0.1)
-        y = a @ x + 0.01 * np.std(a @ x) * rng.standard_normal(1000)
-        for estimator in (SparseBayesRegressor(), LassoCV()):
-            start = time.perf_counter()
-            estimator.fit(a, y)
-            rows.append((np.mean((estimator.coef_ - x) ** 2), time.perf_counter() - start))
-    for name, part in [("SparseBayesRegressor", rows[::2]), ("LassoCV", rows[1::2])]:
-        print("{}: MSE {:.2g} in {:.3f} s".format(name, *np.median(part, axis=0)))
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        for part in sys.argv[2:] or ["designs", "matrix", "lasso"]:
-            {"designs": designs, "matrix": matrix, "lasso": lasso}[part](Path(name))
+        for part in sys.argv[2:] or ["designs", "matrix"]:
+            {"designs": designs, "matrix": matrix}[part](Path(name))

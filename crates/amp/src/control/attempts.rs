@@ -35,13 +35,16 @@ pub(crate) trait Engine {
         false
     }
 
-    /// Whether noise would show in `y`, and does not. By default, it shows where it pushes a
-    /// measurement out of the range of the `noiseless` model.
+    /// Whether noise would show in `y`, and does not.
     fn looks_noiseless(&self, noiseless: &Model, noisy: &Model, y: &[f64]) -> bool {
-        (noiseless.channel().zip(noisy.channel())).is_some_and(|(clean, noisy)| {
-            clean.outputs() != noisy.outputs() && clean.check(y).is_ok()
-        })
+        hides_noise(noiseless, noisy, y)
     }
+}
+
+/// Whether `y` lies in the range of the `noiseless` model, which that of the `noisy` one exceeds.
+pub(crate) fn hides_noise(noiseless: &Model, noisy: &Model, y: &[f64]) -> bool {
+    (noiseless.channel().zip(noisy.channel()))
+        .is_some_and(|(clean, noisy)| clean.outputs() != noisy.outputs() && clean.check(y).is_ok())
 }
 
 /// The best outcome so far for each job.

@@ -2,21 +2,19 @@
 
 use glm_core::Role;
 use glm_core::learning::{Observations, Predictions};
-use glm_core::simd::squared_distance;
 use rayon::prelude::*;
 
+use super::guesses::{most_clarity, place_channel, power_of_y, start_outliers};
 use super::predictions::{SUBSAMPLE, blind, held_out};
+use crate::Result;
 use crate::method::{Method, Observed, Part, Reading};
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::row::Row;
-use crate::vector::{energy, mean, median};
-use crate::{Error, Result};
+use crate::vector::mean;
 
 /// Learning starts from noise with this share of the measurements' power.
 const FIRST_NOISE: f64 = 1e-2;
-/// And from outliers with at least this many times that power.
-const FIRST_OUTLIERS: f64 = 100.0;
 /// The noise never goes below this share, which is about rounding error.
 const LEAST_NOISE: f64 = 1e-28;
 /// Where y has no size, z starts with this many times the variance of the channel's own blur.
@@ -38,6 +36,8 @@ pub(crate) struct Learner {
     is_waiting: bool,
     /// Whether y cannot tell the signal's size, which is then held at E|X|² = 1.
     holds_power: bool,
+    /// The E|X|² beyond which y cannot tell it.
+    most_power: Option<f64>,
     noise_floor: f64,
     has_new_channel: bool,
     /// The sweeps over the blocks since the priors were fitted.
@@ -121,12 +121,16 @@ impl Learner {
     }
 
     fn start_priors(&mut self, problem: &mut Problem<'_>, blind: &Predictions) -> Result<()> {
-        let model = &mut problem.model;
+        let (clarity, model) = (most_clarity(problem), &mut problem.model);
         let mut power = None;
         if let Some(channel) = model.channel() {
             let blur = Some(channel.blur()).filter(|blur| blur.is_normal());
             let by_blur = blur.map(|blur| FIRST_CLARITY * blur / mean(&blind.tau));
             power = blind.best_scale(channel)?.or(by_blur);
+            let most = by_blur
+                .zip(clarity)
+                .filter(|_| model.priors[0].learns_scale());
+            self.most_power = most.map(|(first, clarity)| first * (1.0 + clarity / FIRST_CLARITY));
         }
         for prior in &mut model.priors {
             if power.is_none() {
@@ -139,9 +143,11 @@ impl Learner {
 
     fn adopt_priors(&self, model: &mut Model) -> Result<()> {
         model.adopt_priors()?;
-        if let Some(power) = (model.prior().filter(|_| self.holds_power)).map(|own| own.power()) {
+        let power = model.prior().map_or(0.0, |prior| prior.power());
+        let most = self.most_power.filter(|&most| power > most);
+        if let Some(wanted) = self.holds_power.then_some(1.0).or(most) {
             for prior in &mut model.priors {
-                *prior = prior.rescaled(power.sqrt().recip())?;
+                *prior = prior.rescaled((wanted / power).sqrt())?;
             }
             model.adopt_priors()?;
         }
@@ -229,82 +235,4 @@ impl Learner {
 /// far too large, as where the matrix has a mean.
 fn has_grown(problem: &Problem<'_>, energy: f64, mse: f64) -> bool {
     !problem.model.is_sign_blind() || energy > (GROWN * problem.power()).min(mse / GROWN)
-}
-
-/// The power of y, less what the matrix's mean gives it where that is known.
-fn power_of_y(problem: &Problem<'_>, blind: &Predictions) -> Result<f64> {
-    // Zeros have no size, and any small one will do for them.
-    let power = match problem.y.iter().all(|&value| value == 0.0) {
-        true => 1e-30,
-        false => energy(problem.y) / problem.layout.m() as f64,
-    };
-    if !(1e-55..1e55).contains(&power) {
-        let size = power.sqrt();
-        return Err(Error::Invalid(format!(
-            "y has a size of {size:.1e}, but learning needs one between 1e-27 and 1e27; rescale y, or state every parameter"
-        )));
-    }
-    let (channel, count) = (&problem.model.channel, blind.tau.len() as f64);
-    let has_intercept = channel.learns(Role::Intercept);
-    let centre = vec![
-        if has_intercept {
-            median(blind.y.clone())
-        } else {
-            0.0
-        };
-        blind.y.len()
-    ];
-    let spread = if channel.value(Role::Outliers).is_some() {
-        /// The median of a squared standard normal value.
-        const MEDIAN_SQUARE: f64 = 0.455;
-        median(blind.y.iter().map(|y| (y - centre[0]).powi(2)).collect()) / MEDIAN_SQUARE
-    } else if has_intercept {
-        squared_distance(&blind.y, &centre) / count
-    } else if problem.model.is_additive() {
-        squared_distance(&blind.y, &blind.p) / count
-    } else {
-        power
-    };
-    Ok(if spread > 0.0 { spread } else { power })
-}
-
-/// Makes learned outliers far larger than the rest of y, whose power is given, and as large as any y.
-fn start_outliers(problem: &mut Problem<'_>, power: f64) -> Result<()> {
-    let (family, centre) = (&mut problem.model.channel, problem.y[0]);
-    if family.learns(Role::Outliers) {
-        let largest = problem.y.iter().map(|y| (y - centre).powi(2));
-        *family = family.with_value(
-            Role::Outliers,
-            largest.fold(FIRST_OUTLIERS * power, f64::max),
-        )?;
-    }
-    Ok(())
-}
-
-/// Fits the parameters that set the level of y, for a signal of this `power` or of the one that y shows.
-fn place_channel(problem: &mut Problem<'_>, blind: &Predictions, power: Option<f64>) -> Result<()> {
-    /// Each round gains at least a factor of 10 on a poor start.
-    const ROUNDS: usize = 30;
-    const GLANCE: usize = 512;
-    let (is_sign_blind, family) = (problem.model.is_sign_blind(), &mut problem.model.channel);
-    let sets_level = |role| matches!(role, Role::Intercept | Role::Background | Role::Scale);
-    if !family.learned().iter().any(|own| sets_level(own.1.role)) {
-        return Ok(());
-    }
-    let blind = blind.thinned(GLANCE);
-    for _ in 0..ROUNDS {
-        let shown = || (family.function().channel()).map_or(Ok(None), |own| blind.best_scale(own));
-        let Some(power) = power.map_or_else(shown, |power| Ok(Some(power)))? else {
-            break;
-        };
-        let mut scaled = blind.clone();
-        scaled.tau.iter_mut().for_each(|tau| *tau *= power);
-        if is_sign_blind && family.value(Role::Intercept) == Some(0.0) {
-            // No step would leave 0, where the two signs tie.
-            *family = family.with_value(Role::Intercept, mean(&scaled.tau).sqrt())?;
-        } else if !scaled.refit_if(family, 0.0, sets_level)? {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -129,7 +129,7 @@ impl Engine for ByVamp<'_> {
             None => {
                 // Bad input is refused before the factorisation is paid for.
                 Learner::start(&mut Problem::new(whole, model, jobs[0], settings)?)?;
-                let inverse = Inverse::new(whole, settings.deadline)?;
+                let inverse = Inverse::new(whole, settings)?;
                 self.inverse.get_or_init(|| inverse)
             }
         };

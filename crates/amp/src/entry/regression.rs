@@ -9,7 +9,7 @@ use sensing::{Matrix, Operator, Spectrum, Survey};
 
 use super::engines::{ByGamp, is_within};
 use super::sampling::SMALL;
-use crate::control::attempts::{Engine, best_of};
+use crate::control::attempts::{Engine, best_of, hides_noise};
 use crate::control::driver::drive;
 use crate::control::outcome::Outcome;
 use crate::job::{Job, Settings};
@@ -110,10 +110,6 @@ impl Engine for BySpikeSlab<'_> {
     fn supersedes(&self) -> bool {
         true
     }
-
-    fn looks_noiseless(&self, _: &Model, _: &Model, _: &[f64]) -> bool {
-        false
-    }
 }
 
 /// Whether the prior is `spike-slab` with all of it learned, or may be taken for that.
@@ -144,6 +140,13 @@ pub(super) fn by_spike_slab(
         || !is_spike_slab(model, settings)
     {
         return Ok(None);
+    }
+    // Stand-ins cannot keep to a y that is exact.
+    if model.channel.learns(Role::Noise) {
+        let noiseless = model.with_channel(model.channel.noiseless()?);
+        if jobs.iter().any(|job| hides_noise(&noiseless, model, job.y)) {
+            return Ok(None);
+        }
     }
     let seconds = Features::seconds(matrix.shape(), model.is_additive());
     let is_chosen = match method {

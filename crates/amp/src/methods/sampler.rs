@@ -18,6 +18,9 @@ pub(crate) const SOFTENING: f64 = 1e-4;
 /// The model is false if more than this share of the draws lie too far from y.
 const MOST_MISFITS: f64 = 0.5;
 
+pub(crate) const UNMIXED: &str =
+    "the sampler's chains had not mixed; `--method sampler` runs them for longer";
+
 pub(crate) struct Sampler {
     chains: Chains,
     summary: Summary,
@@ -217,9 +220,7 @@ impl Method for Sampler {
             objection: if misfits { f64::INFINITY } else { 0.0 },
             inflation: 1.0,
             added_mse: 0.0,
-            flaw: (!misfits && self.chains.progress() == Progress::GaveUp).then_some(
-                "the sampler's chains had not mixed; `--method sampler` runs them for longer",
-            ),
+            flaw: (!misfits && self.chains.progress() == Progress::GaveUp).then_some(UNMIXED),
         })
     }
 }

@@ -4,6 +4,7 @@ mod awkward;
 mod doubts;
 mod matrices;
 mod own_models;
+mod regression;
 mod tables;
 
 use amp::glm_core::rand::SeedableRng;

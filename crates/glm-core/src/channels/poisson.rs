@@ -64,7 +64,11 @@ pub(super) fn draw_count(rng: &mut dyn Rng, mean: f64) -> f64 {
 fn of_none(mean: f64, variance: f64) -> Score {
     let deviation = variance.sqrt();
     let (u, tilted) = (mean / deviation, (mean - variance) / deviation);
-    let (dark, lit) = (hazard(-tilted).0, hazard(u).0);
+    // Each hazard with its excess over its argument, which their sum would lose.
+    let [(dark, below), (lit, above)] = [-tilted, u].map(|u| {
+        let (h, derivative) = hazard(u);
+        (h, if u > 0.0 { derivative / h } else { h - u })
+    });
     let (off, on) = (dark / (dark + lit), lit / (dark + lit));
     Score {
         log_evidence: match on > 0.5 {
@@ -72,7 +76,7 @@ fn of_none(mean: f64, variance: f64) -> Score {
             false => log_normal_cdf(-u) - off.ln(),
         },
         s: -on,
-        slope: on * off * ((dark + lit) / deviation - 1.0),
+        slope: on * off * (below + above) / deviation,
     }
 }
 

@@ -179,11 +179,10 @@ impl Predictions {
         const LEAST_STEP: f64 = 0.02;
         let (s, slopes) = self.scores(channel)?;
         let information: f64 = slopes.iter().map(|slope| slope.abs()).sum();
-        let step = sum(&s) / information;
-        Ok(
-            (step.is_finite() && step.abs() * information.sqrt() > LEAST_STEP)
-                .then_some(intercept + step),
-        )
+        // Far out in a tail there is next to no curvature, and a whole step would overshoot.
+        let reach = 3.0 * (sum(&self.tau) / self.tau.len() as f64 + channel.blur()).sqrt();
+        let step = (sum(&s) / information).max(-reach).min(reach);
+        Ok((step.abs() * information.sqrt() > LEAST_STEP).then_some(intercept + step))
     }
 
     /// A step of Fisher's scoring for noise that acts as a wider τ would; `None` if little would be

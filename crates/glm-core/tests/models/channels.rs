@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use glm_core::special::log_normal_density;
+use glm_core::special::{log_normal_cdf, log_normal_density};
 use glm_core::{Channel, Level, parse_channel};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -16,11 +16,18 @@ const NAMES: &[&str] = &[
     "relu",
     "quantized",
     "logistic",
+    "outliers",
+    "poisson",
 ];
 
 fn channel(name: &str, noise_var: f64) -> Arc<dyn Channel> {
     let spec = match name {
         "logistic" => format!("logistic:gain={}", (noise_var + 1e-6).sqrt().recip()),
+        "outliers" => format!(
+            "outliers:noise-var={noise_var},rate=0.1,outlier-var={}",
+            4.0 + 50.0 * noise_var
+        ),
+        "poisson" => format!("poisson:gain={},background=0.5", (noise_var + 1e-3).recip()),
         "quantized" => format!("quantized:thresholds=-1/0/0.001/0.5,noise-var={noise_var}"),
         _ => format!("{name}:noise-var={noise_var}"),
     };
@@ -59,7 +66,7 @@ proptest! {
         let (noise, tau) = (log_noise.map_or(0.0, |n| 10f64.powf(n)), 10f64.powf(log_tau));
         let channel = channel(name, noise);
         let (p, y) = (z + sigmas * 0.1f64.powi(shrink) * tau.sqrt(), observe(&*channel, z, seed));
-        for y in [y, y + outlier * noise.sqrt()].into_iter().filter(|&y| channel.outputs().contains(y)) {
+        for y in [y, y + outlier * noise.sqrt()].into_iter().filter(|&y| channel.check(&[y]).is_ok()) {
             let one = channel.score(p, y, tau);
             prop_assert!(one.log_evidence.is_finite(), "{one:?}");
             // A posterior variance is never negative.
@@ -102,6 +109,32 @@ proptest! {
 }
 
 #[test]
+fn counts_match_a_fine_grid() {
+    let channel = parse_channel("poisson:gain=2,background=1").unwrap();
+    for (p, tau) in [(3.0, 0.01), (0.0, 1.0), (-2.0, 0.5), (60.0, 400.0_f64)] {
+        for y in [0.0, 1.0, 2.0, 7.0, 130.0] {
+            let log_factorial: f64 = (1..=y as u32).map(|k| f64::from(k).ln()).sum();
+            // Midpoints from the corner at z = −½, below which only 0 is counted.
+            let (step, below) = (
+                1e-3 * tau.sqrt().min(1.0),
+                log_normal_cdf((-0.5 - p) / tau.sqrt()).exp(),
+            );
+            let above = (0..400_000).map(|node| {
+                let z = -0.5 + step * (f64::from(node) + 0.5);
+                let mean = 2.0 * z + 1.0;
+                step * (log_normal_density(z - p, tau) + y * mean.ln() - mean - log_factorial).exp()
+            });
+            let expected = (above.sum::<f64>() + f64::from(y == 0.0) * below).ln();
+            let found = channel.score(p, y, tau).log_evidence;
+            assert!(
+                close(found, expected, 1e-5, 1.0),
+                "{p} {tau} {y}: {found} is not {expected}"
+            );
+        }
+    }
+}
+
+#[test]
 fn scores_keep_their_digits_when_tau_is_far_below_the_noise() {
     let (p, y, noise) = (0.7, 0.9, 0.1);
     for (name, s, slope) in [
@@ -127,6 +160,8 @@ fn impossible_outputs_are_named() {
         ("sign", 0.5),
         ("phase-retrieval", -0.1),
         ("relu", -1.0),
+        ("poisson", 0.5),
+        ("poisson", -1.0),
         ("linear", f64::NAN),
     ] {
         let message = channel(name, 0.0)

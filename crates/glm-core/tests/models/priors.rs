@@ -17,6 +17,11 @@ const PRIORS: &[&str] = &[
     "bernoulli-gaussian:p=0.1",
     "bernoulli-gaussian:p=0.7,mean=2e8,var=1e16",
     "mixture:weights=0.4/0.3/0.2/0.1,means=0/0/1/-2,vars=0/1/0.01/4",
+    "spike-slab:p=0.1,spike-var=0.01,slab-var=4",
+    "laplace",
+    "laplace:scale=1e-8",
+    "bernoulli-exponential:p=0.1,mean=3",
+    "bernoulli-exponential:p=1",
 ];
 
 proptest! {
@@ -86,6 +91,8 @@ fn priors_tell_their_symmetry_and_continuous_weight() {
         ("three-point:p=0.2", true, 0.0),
         ("bernoulli-gaussian:p=0.25", true, 0.25),
         ("gaussian:mean=1", false, 1.0),
+        ("laplace", true, 1.0),
+        ("bernoulli-exponential:p=0.25", false, 0.25),
     ] {
         let prior = parse_prior(spec).unwrap();
         assert_eq!(

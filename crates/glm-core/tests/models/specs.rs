@@ -17,7 +17,7 @@ fn a_model_prints_every_parameter_and_reads_back() {
 #[test]
 fn bad_specs_name_their_cause() {
     for (spec, cause) in [
-        ("laplace", "unknown prior `laplace`"),
+        ("cauchy", "unknown prior `cauchy`"),
         ("two-point", "needs `p`"),
         ("two-point:p=1", "below 1"),
         ("two-point:p=0,6", "not key=value"),

@@ -7,6 +7,7 @@ mod main_job;
 mod memory;
 #[cfg(unix)]
 mod outputs;
+mod regression;
 mod sweeps;
 mod theory;
 mod your_data;

@@ -17,11 +17,14 @@ struct Standard(f64, f64);
 const SUSPECTED: Standard = Standard(3.0, 0.5);
 const GLARING: Standard = Standard(8.0, 6.0);
 const PROVED: Standard = Standard(4.0, 6.0);
+/// Suspects are worth a second fit if their squared errors add up to this many times the others'.
+const WORTH_A_FIT: f64 = 0.5;
 /// They are no accidents if they are more common than this.
 const RARE: f64 = 0.25;
 /// Errors whose median square is within this many times the others' variance are just their tail.
-/// Those that lie k times as far are taken for it only if k standard errors show so.
-const TAIL: f64 = 32.0;
+/// Those that lie k times as far are taken for it only if k·`SIDING` standard errors show so.
+const TAIL: f64 = 25.0;
+const SIDING: f64 = 1.5;
 /// The median of a squared standard normal value.
 const MEDIAN_SQUARE: f64 = 0.455;
 /// The weight of an outlier: next to nothing, but enough to predict its row. It falls further once their
@@ -112,15 +115,21 @@ impl Targets<'_> {
             self.find(self.scores(plain)?, SUSPECTED),
             self.find(&self.y / size, GLARING),
         ];
-        found.into_iter().flatten().reduce(|a, b| Outliers {
-            marks: (a.marks + b.marks).clamp(0.0, 1.0),
-            ratio: a.ratio.max(b.ratio),
-            ..a
-        })
+        let matter = |found: &Outliers| found.ratio * mean(&found.marks, self.counts) > WORTH_A_FIT;
+        found
+            .into_iter()
+            .flatten()
+            .filter(matter)
+            .reduce(|a, b| Outliers {
+                marks: (a.marks + b.marks).clamp(0.0, 1.0),
+                ratio: a.ratio.max(b.ratio),
+                ..a
+            })
     }
 
     /// The outliers that a `robust` fit shows, if they are accidents of which the `plain` one has learned
-    /// nothing true. Large errors that grow with the target side with it instead.
+    /// nothing true. Large errors that grow with the target side with it instead. Any others count only
+    /// if the fit without them predicts all rows better.
     pub fn outliers(self, [plain, robust]: [&Solution; 2]) -> Option<Outliers> {
         let (found, counts) = (self.find(self.scores(robust)?, PROVED)?, self.counts);
         let centred = |errors: Array1<f64>| &errors - mean(&errors, counts);
@@ -128,9 +137,10 @@ impl Targets<'_> {
         let gaps = &errors - centred(self.errors(plain)?);
         let [energy, gap, agreement] =
             [errors.pow2(), gaps.pow2(), errors * gaps].map(|own| mean(&own, counts));
-        let allowed = (found.median_ratio / TAIL).sqrt();
+        let allowed = SIDING * (found.median_ratio / TAIL).sqrt();
         let is_chance = agreement < (allowed * (energy * gap / counts.sum()).sqrt()).max(0.3 * gap);
-        (found.median_ratio > TAIL && is_chance).then_some(found)
+        let [own, other] = [robust, plain].map(|run| Some(mean(&self.errors(run)?.pow2(), counts)));
+        (found.median_ratio > TAIL && is_chance || own < other).then_some(found)
     }
 
     /// The channel of a fit that has left these `outliers` out.

@@ -134,6 +134,17 @@ impl OutputLaw {
         };
         let mut totals = [0.0; N];
         let gives_counts = self.channel.gives_counts();
+        if let Some((centre, stride)) = gives_counts.then(|| self.bell_of_counts(p, tau)).flatten()
+        {
+            for step in -30..=30 {
+                let values = weighted((centre + stride * f64::from(step)).max(0.0), stride)?;
+                totals = std::array::from_fn(|k| totals[k] + values[k]);
+            }
+            if (totals[0] - 1.0).abs() < tolerance.relative {
+                return Ok(totals);
+            }
+            totals = [0.0; N];
+        }
         let counts = (0..=LAST_SUMMED)
             .take_while(|_| gives_counts)
             .map(f64::from);
@@ -189,6 +200,14 @@ impl OutputLaw {
             other => other,
         }?;
         Ok(std::array::from_fn(|k| totals[k] + rest[k]))
+    }
+
+    /// Where counts lie in a bell far from 0: its centre, and a stride at which the trapezoid rule is exact.
+    fn bell_of_counts(&self, p: f64, tau: f64) -> Option<(f64, f64)> {
+        let [centre, moved] =
+            [p, p + tau.sqrt()].map(|z| self.draw(z).iter().sum::<f64>() / DRAWS as f64);
+        let width = (centre + (moved - centre).powi(2)).sqrt();
+        (centre > 6.0 * width).then_some((centre, 0.4 * width))
     }
 
     /// Outputs at `z`, with the same noise at every call.

@@ -138,7 +138,13 @@ impl Surface {
         for &p in typical.iter().chain(fisher.law.corners()) {
             sharpest = sharpest.max(fisher.at(p, least_tau, power.recip())?);
         }
-        let knee = 0.1 / sharpest.sqrt();
+        // Where a count's mean reaches 0, F grows as ln τ however small that is.
+        let knee = 0.1
+            * if fisher.law.channel.gives_counts() {
+                least_tau.sqrt()
+            } else {
+                sharpest.sqrt().recip()
+            };
         let tau_axis = |tau: f64| (tau.sqrt() + knee).ln();
         let most = Self::MOST * power;
         let axes = [

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
-use glm_core::simd::dot;
+use glm_core::simd::{sum, sum_of};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
@@ -104,60 +104,59 @@ impl Matrix<'_> {
     /// The weighted sum of squares of each column of a real matrix. It is 0 for a column that centring
     /// has left with nothing but rounding.
     pub fn column_energies(&self, weights: &[f64]) -> Result<Vec<f64>> {
-        let ([m, n], total) = (self.shape, weights.iter().sum::<f64>());
+        let (mut energies, total) = (
+            self.column_sums(weights, |entry| entry * entry)?,
+            sum(weights),
+        );
+        if let Store::Centred(centred) = &self.store {
+            for (energy, mean) in energies.iter_mut().zip(&centred.means) {
+                *energy *= f64::from(*energy > 1e-26 * total * mean * mean);
+            }
+        }
+        Ok(energies)
+    }
+
+    /// The weighted sum of `term(entry)` down each column of a real matrix.
+    pub fn column_sums(
+        &self,
+        weights: &[f64],
+        term: impl Fn(f64) -> f64 + Sync,
+    ) -> Result<Vec<f64>> {
+        let ([m, n], total) = (self.shape, sum(weights));
         let (inner, means) = match &self.store {
             Store::Centred(centred) => (centred.inner, centred.means.clone()),
             _ => (self, vec![0.0; n]),
         };
-        let mut energies = vec![0.0; n];
+        let mut sums = vec![0.0; n];
         if let Store::Sparse(_) = inner.store {
             let mut unseen = vec![total; n];
             inner.visit(|[row, column], [entry, _]| {
-                energies[column] += weights[row] * (entry - means[column]).powi(2);
+                sums[column] += weights[row] * term(entry - means[column]);
                 unseen[column] -= weights[row];
             });
             for column in (0..n).filter(|&column| unseen[column] > 1e-12 * total) {
-                energies[column] += unseen[column] * means[column].powi(2);
+                sums[column] += unseen[column] * term(-means[column]);
             }
-        } else if inner
-            .storage()
-            .map_or(m < n, |storage| storage == Storage::Rows)
-        {
+        } else if inner.storage().map_or(m < n, |own| own == Storage::Rows) {
             let parts = self.map_panels(Storage::Rows, |rows| {
-                let mut sums = vec![0.0; n];
-                for (row, weight) in self
-                    .lines(Storage::Rows, rows.clone())?
-                    .chunks(n)
-                    .zip(&weights[rows])
-                {
+                let (mut sums, panel) = (vec![0.0; n], self.lines(Storage::Rows, rows.clone())?);
+                for (row, weight) in panel.chunks(n).zip(&weights[rows]) {
                     (sums.iter_mut().zip(row))
-                        .for_each(|(sum, entry)| *sum += weight * entry * entry);
+                        .for_each(|(sum, &entry)| *sum += weight * term(entry));
                 }
                 Ok(sums)
             })?;
             for part in parts {
-                (energies.iter_mut().zip(part)).for_each(|(energy, part)| *energy += part);
+                (sums.iter_mut().zip(part)).for_each(|(sum, part)| *sum += part);
             }
         } else {
             let parts = self.map_panels(Storage::Columns, |columns| {
-                let mut squares = self.lines(Storage::Columns, columns)?;
-                squares.iter_mut().for_each(|entry| *entry *= *entry);
-                Ok(Vec::from_iter(
-                    squares.chunks(m).map(|column| dot(column, weights)),
-                ))
+                let panel = self.lines(Storage::Columns, columns)?;
+                let sum = |column| sum_of(column, weights, |entry, weight| weight * term(entry));
+                Ok(Vec::from_iter(panel.chunks(m).map(sum)))
             })?;
-            energies = parts.concat();
+            sums = parts.concat();
         }
-        let is_rounding = |energy: f64, mean: f64| energy <= 1e-26 * total * mean * mean;
-        let kept = energies.into_iter().zip(means);
-        Ok(kept
-            .map(|(energy, mean)| {
-                if is_rounding(energy, mean) {
-                    0.0
-                } else {
-                    energy
-                }
-            })
-            .collect())
+        Ok(sums)
     }
 }

@@ -161,19 +161,25 @@ impl<'a> Axes<'a> {
         })
     }
 
-    /// Gives `work` the rows of U, a few at a time, and joins its results.
+    /// Gives `work` the rows of U, a few at a time with the place of the first, and joins its results.
     pub fn map_rows<T: Send>(
         &self,
-        work: impl Fn(MatRef<'_, f64>) -> Vec<T> + Sync,
+        work: impl Fn(usize, MatRef<'_, f64>) -> Vec<T> + Sync,
     ) -> Result<Vec<T>> {
         let (scaled, n) = (self.scaled(), self.gains.len());
         let parts = self.centred.map_panels(Storage::Rows, |rows| {
             if self.is_wide() {
-                return Ok(work(self.vectors.subrows(rows.start, rows.len())));
+                return Ok(work(
+                    rows.start,
+                    self.vectors.subrows(rows.start, rows.len()),
+                ));
             }
-            let (count, numbers) = (rows.len(), scaled.lines(Storage::Rows, rows)?);
+            let (count, numbers) = (rows.len(), scaled.lines(Storage::Rows, rows.clone())?);
             let panel = MatRef::from_row_major_slice(&numbers, count, n);
-            Ok(work(product(panel, self.vectors.as_ref()).as_ref()))
+            Ok(work(
+                rows.start,
+                product(panel, self.vectors.as_ref()).as_ref(),
+            ))
         })?;
         Ok(parts.into_iter().flatten().collect())
     }

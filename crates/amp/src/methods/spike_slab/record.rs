@@ -4,7 +4,7 @@ use glm_core::simd::dispatch;
 
 use super::axes::Axes;
 use super::target::{Ratios, Target};
-use crate::vector::blend;
+use crate::vector::{blend, mean, total};
 
 /// A draw of all but the spikes.
 #[derive(Clone)]
@@ -50,9 +50,6 @@ impl State {
 pub(super) struct Record {
     pub sweeps: f64,
     pub noise: f64,
-    /// Of 1 over the noise, and of the score along each axis.
-    pub precision: f64,
-    pub s: Vec<f64>,
     /// Rᵀ times this is the sum of the spikes' means.
     pub spikes: Vec<f64>,
     pub slabs: Vec<f64>,
@@ -65,7 +62,6 @@ impl Record {
     pub fn new(axes: &Axes<'_>) -> Self {
         let (k, n) = axes.rotated().shape();
         Self {
-            s: vec![0.0; k],
             spikes: vec![0.0; k],
             slabs: vec![0.0; n],
             chances: vec![0.0; n],
@@ -74,29 +70,38 @@ impl Record {
     }
 
     pub fn add(&mut self, target: &Target<'_>, state: &State) {
-        let (precision, sums) = (state.noise.recip(), self.s.iter_mut().zip(&mut self.spikes));
-        for ((s, spike), left) in sums.zip(state.left(&target.axes, 1.0)) {
-            (*s, *spike) = (*s + precision * left, *spike + state.ratios.spike * left);
-        }
+        (self
+            .spikes
+            .iter_mut()
+            .zip(state.left(&target.axes, state.ratios.spike)))
+        .for_each(|(sum, spike)| *sum += spike);
         state
             .active
             .iter()
             .for_each(|&(index, slab)| self.slabs[index] += slab);
         self.sweeps += 1.0;
         self.noise += state.noise;
-        self.precision += precision;
     }
 
     pub fn merge(&mut self, other: Self) {
         self.sweeps += other.sweeps;
         self.noise += other.noise;
-        self.precision += other.precision;
-        blend(&mut self.s, 1.0, &other.s, 1.0);
         blend(&mut self.spikes, 1.0, &other.spikes, 1.0);
         blend(&mut self.slabs, 1.0, &other.slabs, 1.0);
         blend(&mut self.chances, 1.0, &other.chances, 1.0);
         self.scores.extend(other.scores);
         self.states.extend(other.states);
+    }
+
+    /// By how many of its own deviations the density rose from the first half of the sweeps to the second.
+    pub fn rise(&self) -> f64 {
+        let (early, late) = self.scores.split_at(self.scores.len() / 2);
+        if early.is_empty() {
+            return 0.0;
+        }
+        let level = mean(late);
+        let spread = total(late, late, |score, _| (score - level).powi(2)) / late.len() as f64;
+        (level - mean(early)) / (1.0 + spread).sqrt()
     }
 
     /// The mean over the states of one value for each axis.

@@ -1,7 +1,6 @@
 //! Expectation propagation on the channel: each measurement stands in as a value with Gaussian noise.
 
 use glm_core::learning::Predictions;
-use glm_core::special::hazard;
 
 use crate::vector::{dot, sum};
 
@@ -15,6 +14,7 @@ const SHARPEST: f64 = 1e9;
 /// s and the slope of each measurement.
 pub(super) type Scores = (Vec<f64>, Vec<f64>);
 
+#[derive(Default)]
 pub(super) struct Sites {
     pub values: Vec<f64>,
     pub precisions: Vec<f64>,
@@ -50,30 +50,4 @@ impl Sites {
             );
         }
     }
-}
-
-/// The scores of several classes, where a row's own class has the largest z plus noise. It is compared
-/// with each rival in turn.
-pub(super) fn class_scores(classes: &[&Predictions], shifts: &[f64], noise: f64) -> Vec<Scores> {
-    let m = classes[0].y.len();
-    let mut scores = vec![(vec![0.0; m], vec![0.0; m]); classes.len()];
-    for row in 0..m {
-        let own = classes
-            .iter()
-            .position(|class| class.y[row] > 0.0)
-            .unwrap_or(0);
-        let (p, tau) = (classes[own].p[row] + shifts[own], classes[own].tau[row]);
-        let (mut pull, mut precision) = (0.0, 0.0);
-        for (rival, class) in classes.iter().enumerate().filter(|pair| pair.0 != own) {
-            let variance = noise + tau + class.tau[row];
-            let (h, derivative) = hazard((class.p[row] + shifts[rival] - p) / variance.sqrt());
-            let (s, slope) = (h / variance.sqrt(), derivative / variance);
-            (scores[rival].0[row], scores[rival].1[row]) = (-s, slope);
-            pull += s / (1.0 - tau * slope);
-            precision += slope / (1.0 - tau * slope);
-        }
-        let narrowing = 1.0 + tau * precision;
-        (scores[own].0[row], scores[own].1[row]) = (pull / narrowing, precision / narrowing);
-    }
-    scores
 }

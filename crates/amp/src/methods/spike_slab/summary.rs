@@ -1,4 +1,4 @@
-//! From a record to the posterior of x, and to each row's prediction from the others.
+//! From a record to the posterior of x.
 
 use faer::{Mat, MatRef};
 use rand::SeedableRng;
@@ -6,15 +6,9 @@ use rayon::prelude::*;
 
 use super::axes::Axes;
 use super::record::{Record, State};
-use super::target::Target;
-use crate::Result;
-use crate::dense::{apply, compress, product};
+use crate::dense::product;
 use crate::methods::random::{Generator, normal};
-use crate::vector::blend;
 
-/// The active entries may take at most this share of what the spikes leave of a row's weight, since
-/// their Monte Carlo error hides the rest.
-const MOST_LEVERAGE: f64 = 0.8;
 /// Columns that are multiplied at a time.
 const PANEL: usize = 512;
 
@@ -139,83 +133,5 @@ impl Record {
                 + deviations.row(index).squared_norm_l2() / self.states.len() as f64
         };
         (0..n).into_par_iter().map(entry).collect()
-    }
-
-    /// For each state, the score along each axis less its regression on that axis's precision. What
-    /// is left is the slabs' doubt; that of the sizes would grow with a row's own error.
-    fn score_deviations(&self, axes: &Axes<'_>) -> Mat<f64> {
-        let (states, k) = (&self.states, axes.values.len());
-        let centred = |mut values: Mat<f64>| {
-            let means = apply(
-                values.as_ref(),
-                &vec![(states.len() as f64).recip(); states.len()],
-            );
-            (0..states.len())
-                .for_each(|index| blend(values.col_as_slice_mut(index), 1.0, &means, -1.0));
-            values
-        };
-        let scores = centred(by_state(states, k, |index| {
-            states[index].left(axes, states[index].noise.recip())
-        }));
-        let precisions = centred(by_state(states, k, |index| {
-            (states[index].precisions(axes)).map(move |precision| precision / states[index].noise)
-        }));
-        let slopes = Vec::from_iter((0..k).map(|axis| {
-            let (own, scores) = (precisions.row(axis), scores.row(axis));
-            (own * scores.transpose()) / own.squared_norm_l2().max(f64::MIN_POSITIVE)
-        }));
-        Mat::from_fn(k, states.len(), |axis, index| {
-            scores[(axis, index)] - slopes[axis] * precisions[(axis, index)]
-        })
-    }
-
-    /// The mean and variance of each row's z as the others predict it, where y was made of `values`.
-    /// Of a row that counts more than once, one copy is left out.
-    pub fn held_out(
-        &self,
-        target: &Target<'_>,
-        values: &[f64],
-        counts: &[f64],
-    ) -> Result<(Vec<f64>, Vec<f64>)> {
-        let (axes, noise) = (&*target.axes, self.sweeps / self.precision);
-        let fitted =
-            Vec::from_iter((target.y.iter().zip(&self.s)).map(|(y, s)| y - s / self.precision));
-        let total = self.mean_over_states(axes, |state, _| state.noise.recip());
-        let taken = self.mean_over_states(axes, |state, precision| (1.0 - precision) / state.noise);
-        let taken = Vec::from_iter(taken.iter().zip(total).map(|(taken, total)| taken / total));
-        let unit = (noise / self.states.len() as f64).sqrt();
-        let spread = compress(self.score_deviations(axes) * faer::Scale(unit));
-        let rows = axes.map_rows(|rows| {
-            let sums = |matrix: MatRef<'_, f64>, weight: &dyn Fn(usize) -> f64| {
-                let mut sums = vec![0.0; matrix.nrows()];
-                for (index, column) in matrix.col_iter().enumerate() {
-                    let weight = weight(index);
-                    (sums.iter_mut().zip(column.iter()))
-                        .for_each(|(sum, entry)| *sum += weight * entry * entry);
-                }
-                sums
-            };
-            let by_slabs = sums(product(rows, spread.as_ref()).as_ref(), &|_| 1.0);
-            let leverages = sums(rows, &|axis| taken[axis]).into_iter().zip(by_slabs);
-            apply(rows, &fitted).into_iter().zip(leverages).collect()
-        })?;
-        let level = axes.level(values);
-        let predictions =
-            rows.into_iter()
-                .enumerate()
-                .map(|(row, (fitted, (by_spikes, by_slabs)))| {
-                    let (weight, copies) = (axes.weights[row], counts[row].max(1.0));
-                    let by_spikes =
-                        ((by_spikes + weight * axes.intercept_variance) / copies).min(1.0 - 1e-13);
-                    let leverage =
-                        by_spikes + (by_slabs / copies).min(MOST_LEVERAGE * (1.0 - by_spikes));
-                    let left = 1.0 - leverage;
-                    let residual = values[row] - level - fitted / weight.sqrt();
-                    (
-                        values[row] - residual / left,
-                        copies * leverage * noise / (weight * left),
-                    )
-                });
-        Ok(predictions.unzip())
     }
 }

@@ -1,12 +1,11 @@
 //! The linear algebra that VAMP's runs on one matrix share.
 
-use std::time::Instant;
-
 use glm_core::Field;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 use sensing::{Matrix, Operator, Pass, Scaled, Spectrum, Storage, Survey, Tile, require_memory};
 
+use crate::job::Settings;
 use crate::krylov::{self, Solved, Tridiagonal};
 use crate::{Error, MethodKind, Result};
 
@@ -37,7 +36,7 @@ pub(crate) struct Inverse<'a> {
 }
 
 impl<'a> Inverse<'a> {
-    pub fn new(survey: &'a Survey<'a>, deadline: Option<Instant>) -> Result<Self> {
+    pub fn new(survey: &'a Survey<'a>, settings: Settings<'_>) -> Result<Self> {
         let (matrix, [m, n]) = (survey.matrix(), survey.matrix().shape());
         let gains = survey
             .gains()
@@ -64,8 +63,7 @@ impl<'a> Inverse<'a> {
         };
         let fits = || require_memory(48.0 * (size * size) as f64, String::new, "").is_ok();
         let seconds = FACTORISING_SECONDS * (size as f64).powi(3);
-        let is_in_time = |end: Instant| end.duration_since(Instant::now()).as_secs_f64() > seconds;
-        let fits = || fits() && deadline.is_none_or(is_in_time);
+        let fits = || fits() && settings.has_time_for(seconds);
         // A narrow spectrum takes only a few steps of conjugate gradients.
         if size <= limit && (survey.spectrum() != Spectrum::Narrow || size <= 200) && fits() {
             inverse.factorise()?;
