@@ -117,7 +117,9 @@ class _SparseBayes(BaseEstimator):  # type: ignore[misc]
             names = [""] if is_flat else [f" for output {index}" for index in range(len(runs))]
         for name, run in zip(names, runs, strict=True):
             if run["status"] != "converged":
-                message = f"{type(self).__name__} cannot vouch for its fit{name}: {self._cause(run['status'])}"
+                message = (
+                    f"{type(self).__name__} cannot vouch for its fit{name}: {self._cause(run['status'])}"
+                )
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _cause(self, status: str) -> str:
