@@ -59,6 +59,11 @@ pub(crate) trait Method: Sized + Send + Sync {
     /// What the measurements say of each column block.
     fn observations(&self) -> Vec<Observed<'_>>;
 
+    /// The share that is taken of a step of a learned intercept, where the predictions magnify its error.
+    fn intercept_step(&self) -> f64 {
+        1.0
+    }
+
     /// Hears that learning has changed the model.
     fn note_change(&mut self, _problem: &Problem<'_>, _part: Part) {}
 

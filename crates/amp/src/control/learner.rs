@@ -178,11 +178,17 @@ impl Learner {
         method: &mut impl Method,
     ) -> Result<()> {
         let is_ready = self.first_guess.is_some() && !self.is_waiting && method.rows()[0].tau > 0.0;
+        let before = problem.model.channel.value(Role::Intercept);
         self.has_new_channel = is_ready && problem.model.channel.is_open() && {
             let predictions = held_out(problem, method.rows(), SUBSAMPLE);
             predictions.refit(&mut problem.model.channel, self.noise_floor)?
         };
         if self.has_new_channel {
+            let channel = &mut problem.model.channel;
+            if let Some((old, new)) = before.zip(channel.value(Role::Intercept)) {
+                *channel = channel
+                    .with_value(Role::Intercept, old + method.intercept_step() * (new - old))?;
+            }
             method.note_change(problem, Part::Channel);
         }
         Ok(())

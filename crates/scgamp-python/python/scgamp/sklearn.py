@@ -175,8 +175,8 @@ class SparseBayesRegressor(MultiOutputMixin, RegressorMixin, _SparseBayes):  # t
         features, targets = validate_data(
             self, X, y, y_numeric=True, multi_output=True, ensure_min_samples=2, **_FEATURES
         )
-        rows = _weighty(_weights(sample_weight, targets.shape[0]), features, targets)
-        self._fit(*rows, classes=False, is_flat=targets.ndim == 1)
+        weights, features, targets = _weighty(_weights(sample_weight, targets.shape[0]), features, targets)
+        self._fit(weights, features, targets, classes=False, is_flat=targets.ndim == 1)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:

@@ -233,6 +233,11 @@ impl Method for Vamp<'_> {
         }]
     }
 
+    /// Centred columns cannot take up an error in the intercept, and the linear step pushes it back.
+    fn intercept_step(&self) -> f64 {
+        (1.0 + self.reply.tau * self.messages.precision).recip()
+    }
+
     /// Tests y against its predictions, and against those of x's message.
     fn check(&self, problem: &Problem<'_>) -> Result<Check> {
         let (mut row, mut messages) = (self.rows[0].clone(), self.messages.clone());
