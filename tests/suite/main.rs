@@ -5,6 +5,7 @@ mod design_search;
 mod exports;
 mod fixed_points;
 mod group_testing;
+mod pictures;
 mod recovery;
 mod state_evolution;
 mod strategies;

@@ -21,6 +21,8 @@ pub(crate) struct Model {
     pub channel: ChannelFamily,
     /// Whether the prior's mirror image could have been learned just as well.
     pub may_be_mirrored: bool,
+    /// Whether the signal is real, but is carried as complex values through a complex matrix.
+    pub is_on_real_axis: bool,
     /// Whether the user gave no prior.
     pub is_general: bool,
     /// Whether this stands in for the user's model, to give the best linear estimate.
@@ -38,6 +40,7 @@ impl Model {
             scales: Arc::default(),
             shares: vec![1.0],
             is_general: false,
+            is_on_real_axis: false,
             is_fallback: false,
             needs_evidence: false,
             channel,
@@ -105,6 +108,23 @@ impl Model {
         self.prior().zip(self.channel())
     }
 
+    /// The field in which a run holds a signal of `field`.
+    pub fn field_of_run(&self, field: Field) -> Field {
+        if self.is_on_real_axis {
+            Field::Complex
+        } else {
+            field
+        }
+    }
+
+    /// An entry's r and f, as its prior takes them. A complex weight is exp(2·Re r̄x − f·|x|²).
+    pub fn for_prior(&self, r: &[f64], f: f64) -> ([f64; 2], f64) {
+        match self.is_on_real_axis {
+            true => ([2.0 * r[0], 0.0], 2.0 * f),
+            false => ([r[0], r.get(1).copied().unwrap_or(0.0)], f),
+        }
+    }
+
     /// Whether y is real or complex, for z of `field`.
     pub fn output_field(&self, field: Field) -> Field {
         self.channel().map_or(field, Channel::output_field)
@@ -134,6 +154,25 @@ impl Model {
     /// Applies g_in to a tile of the block that begins at `offset`, each entry under the prior of
     /// its scale.
     pub fn denoise(&self, offset: usize, tile: Tile<'_>, f: Level<'_>) -> glm_core::Result<()> {
+        if self.is_on_real_axis && tile.field == Field::Complex {
+            let entries = tile
+                .input
+                .chunks(2)
+                .enumerate()
+                .map(|(index, r)| self.for_prior(r, f.at(index)));
+            let (mut r, f): (Vec<_>, Vec<_>) = entries.map(|(r, f)| (r[0], f)).unzip();
+            let mut means = r.clone();
+            let real = Tile {
+                field: Field::Real,
+                input: &mut r,
+                output: &mut means,
+                ..tile
+            };
+            self.denoise(offset, real, Level::PerEntry(&f))?;
+            (tile.output.as_chunks_mut().0.iter_mut().zip(means))
+                .for_each(|(x, mean)| *x = [mean, 0.0]);
+            return Ok(());
+        }
         if self.scales.is_empty() {
             return (self.input).denoise(tile.input, f, tile.output, tile.derivative);
         }

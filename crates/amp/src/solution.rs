@@ -60,6 +60,8 @@ pub enum MethodKind {
     Sampler,
     /// The sampler of the `spike-slab` prior, which integrates the spike out.
     SpikeSlab,
+    /// ADMM, with a denoiser of whole pictures.
+    Admm,
 }
 
 impl MethodKind {
@@ -73,6 +75,7 @@ impl MethodKind {
             Self::Propagation => "bp",
             Self::Sampler => "sampler",
             Self::SpikeSlab => "spike-slab",
+            Self::Admm => "admm",
         }
     }
 }

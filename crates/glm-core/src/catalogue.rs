@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::entry::Entry;
 use crate::{
     Adjustable, Bayes, Channel, ChannelFamily, Denoiser, Error, Field, Parametric, Prior,
-    PriorFamily, Result, Spec, channel_in, channels, priors, soft_threshold,
+    PriorFamily, Result, Spec, channel_in, channels, pictures, priors, soft_threshold,
 };
 
 type Entries<T> = &'static [&'static [Entry<T>]];
@@ -18,6 +18,11 @@ fn examples<T: ?Sized>(entries: Entries<T>) -> impl Iterator<Item = &'static str
 /// A spec of each built-in prior.
 pub fn prior_examples() -> impl Iterator<Item = &'static str> {
     examples(priors::ENTRIES)
+}
+
+/// A spec of each prior for pictures.
+pub fn picture_examples() -> impl Iterator<Item = &'static str> {
+    examples(&[pictures::ENTRIES])
 }
 
 /// A spec of each built-in channel.
@@ -66,6 +71,9 @@ where
 /// The prior that a spec such as `bernoulli-gaussian:p=0.1` names.
 pub fn parse_prior(text: &str) -> Result<Arc<dyn Prior>> {
     let spec = text.parse()?;
+    if find("denoiser", &[pictures::ENTRIES], &spec).is_ok() {
+        return Err(spec.error("a picture has no law to draw or predict from, so only `solve` and `design --optimize` take it"));
+    }
     build(find("prior", priors::ENTRIES, &spec)?, &spec)
 }
 
@@ -80,10 +88,14 @@ pub fn parse_channel_in(text: &str, field: Field) -> Result<Arc<dyn Channel>> {
     channel_in(parse_channel(text)?, field)
 }
 
-/// The g_in that a spec names: `soft-threshold:lambda=2`, or any prior for its posterior mean.
+/// The g_in that a spec names: `soft-threshold:lambda=2`, `picture`, or any prior for its posterior mean.
 pub fn parse_denoiser(text: &str) -> Result<Arc<dyn Denoiser>> {
     let spec = text.parse()?;
-    match find("denoiser", &[soft_threshold::ENTRIES], &spec) {
+    match find(
+        "denoiser",
+        &[soft_threshold::ENTRIES, pictures::ENTRIES],
+        &spec,
+    ) {
         Ok(entry) => build(entry, &spec),
         Err(_) => Ok(Arc::new(Bayes(parse_prior(text)?))),
     }

@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use crate::pictures::PictureDenoiser;
 use crate::{Channel, Field, Level, Prior, Result, Spec, channel_in};
 
 /// How much of the signal a g_in must see at once.
@@ -53,6 +54,11 @@ pub trait Denoiser: Debug + Send + Sync {
     /// Values of r at which η has a corner or a jump.
     fn corners(&self, _f: f64) -> Vec<f64> {
         Vec::new()
+    }
+
+    /// The denoiser of whole pictures that this stands for, if any.
+    fn picture(&self) -> Option<&dyn PictureDenoiser> {
+        None
     }
 
     /// The prior whose posterior mean this is, if any.

@@ -26,6 +26,7 @@ mod fold;
 pub mod learning;
 mod parameter;
 mod parametric;
+pub mod pictures;
 mod prior;
 pub mod priors;
 pub mod simd;
@@ -35,7 +36,8 @@ pub mod special;
 mod values;
 
 pub use catalogue::{
-    channel_examples, parse_channel, parse_channel_in, parse_denoiser, parse_prior, prior_examples,
+    channel_examples, parse_channel, parse_channel_in, parse_denoiser, parse_prior,
+    picture_examples, prior_examples,
 };
 pub use channel::{Channel, Outputs, Score, channel_in};
 pub use error::{Error, Result};

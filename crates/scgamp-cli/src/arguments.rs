@@ -1,12 +1,13 @@
 //! Arguments that several commands share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
 use scgamp::ndarray::Array1;
 use scgamp::{
-    Channel, Design, DesignSource, Error, Estimator, MethodChoice, Options, Prior, Result,
+    Channel, Design, DesignSource, Error, Estimator, InstrumentKind, MethodChoice, Options, Prior,
+    Result,
 };
 
 /// The help's list of what can be named.
@@ -22,6 +23,7 @@ pub fn models() -> String {
     ];
     [
         list("Priors", scgamp::glm_core::prior_examples()),
+        list("Priors for pictures", scgamp::glm_core::picture_examples()),
         list("Channels", scgamp::glm_core::channel_examples()),
         list(
             "Ensembles",
@@ -139,13 +141,37 @@ impl Iteration {
     }
 }
 
+const SEPARATORS: [char; 4] = ['x', 'X', '×', ','];
+
 /// Reads a picture's shape, such as `328x400`, as rows and columns.
 pub fn parse_shape(text: &str) -> Result<[usize; 2], String> {
-    let sides = text.split_once(['x', 'X', '×', ',']);
+    let sides = text.split_once(SEPARATORS);
     let sides = sides.and_then(|(rows, columns)| {
         Some([rows.trim().parse().ok()?, columns.trim().parse().ok()?])
     });
     sides
         .filter(|sides| !sides.contains(&0))
         .ok_or_else(|| "expected ROWSxCOLUMNS, such as 328x400".into())
+}
+
+/// Reads a shape that may end in `x3`, and tells whether it does.
+pub fn parse_shape_and_colour(text: &str) -> Result<([usize; 2], bool), String> {
+    match text
+        .rsplit_once(SEPARATORS)
+        .filter(|(sides, last)| last.trim() == "3" && sides.contains(SEPARATORS))
+    {
+        Some((sides, _)) => Ok((parse_shape(sides)?, true)),
+        None => Ok((parse_shape(text)?, false)),
+    }
+}
+
+/// Reads `KIND:FILE`.
+pub fn parse_operator(text: &str) -> Result<(InstrumentKind, PathBuf), String> {
+    let (kind, file) = text
+        .split_once(':')
+        .ok_or("expected KIND:FILE, such as blur:kernel.npy")?;
+    Ok((
+        kind.parse().map_err(|cause| format!("{cause}"))?,
+        file.into(),
+    ))
 }

@@ -60,13 +60,26 @@ pub enum Data {
 
 /// Reads `file`, `file.npz:name` or `table.csv:columns`. A file with one array needs no name.
 pub fn read(location: &Path) -> Result<Data> {
+    read_with(location, false)
+}
+
+fn read_with(location: &Path, in_colour: bool) -> Result<Data> {
     let (path, name) = split_location(location);
-    panics::contain(|| read_file(path, name)).map_err(|cause| cause.at(location))
+    panics::contain(|| read_file(path, name, in_colour)).map_err(|cause| cause.at(location))
 }
 
 /// Like [`read`], with a sparse matrix made dense if that fits in memory.
 pub fn read_array(location: &Path) -> Result<Array> {
-    match read(location)? {
+    read_dense(location, false)
+}
+
+/// Like [`read_array`], but a colour picture keeps its red, green and blue along a last axis.
+pub fn read_in_colour(location: &Path) -> Result<Array> {
+    read_dense(location, true)
+}
+
+fn read_dense(location: &Path, in_colour: bool) -> Result<Array> {
+    match read_with(location, in_colour)? {
         Data::Dense(array) => Ok(array),
         Data::Sparse(sparse) => sparse.to_dense().map_err(|cause| cause.at(location)),
     }
@@ -79,7 +92,7 @@ pub fn read_vector(location: &Path) -> Result<Array> {
     Ok(array)
 }
 
-fn read_file(path: &Path, name: Option<&str>) -> Outcome<Data> {
+fn read_file(path: &Path, name: Option<&str>, in_colour: bool) -> Outcome<Data> {
     let mut file = File::open(path)?;
     let metadata = file.metadata()?;
     if metadata.is_dir() {
@@ -99,9 +112,9 @@ fn read_file(path: &Path, name: Option<&str>) -> Outcome<Data> {
         Format::Npz => npz::read(file, name)?,
         Format::Mat => mat::read(file, path, name)?,
         Format::Hdf5 => hdf5::read(path, name, false)?,
-        Format::Png => Data::Dense(picture::read_png(&file)?),
-        Format::Jpeg => Data::Dense(picture::read_jpeg(&file)?),
-        Format::Tiff => Data::Dense(picture::tiff::read(&file)?),
+        Format::Png => Data::Dense(picture::read_png(&file, in_colour)?),
+        Format::Jpeg => Data::Dense(picture::read_jpeg(&file, in_colour)?),
+        Format::Tiff => Data::Dense(picture::tiff::read(&file, in_colour)?),
         format if is_gzip(path) => {
             let size = size.saturating_mul(limits::DEFLATE_RATIO);
             text::read(&mut MultiGzDecoder::new(file), size, format, name)?

@@ -57,6 +57,15 @@ fn stored_to_numpy(py: Python<'_>, array: Array) -> PyResult<Bound<'_, PyAny>> {
     flat.call_method1("reshape", (shape,))?.getattr("T")
 }
 
+/// A file's array, with any colours along a last axis.
+#[pyfunction]
+pub fn read_in_colour(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
+    stored_to_numpy(
+        py,
+        Runner::default().run(py, |_| Ok(files::read_in_colour(&path)?))?,
+    )
+}
+
 /// A file's array, or the arguments of `scipy.sparse.csr_array`.
 #[pyfunction]
 pub fn read(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use numpy::PyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use scgamp::glm_core::{self, Denoiser, Level};
+use scgamp::glm_core::pictures::{Noisy, PictureDenoiser, Whole};
+use scgamp::glm_core::{self, Denoiser, Field, Level};
 use scgamp::{Estimator, PriorFamily, Products, sensing};
 
 use crate::arrays::Numbers;
@@ -72,11 +73,46 @@ impl Denoiser for PythonDenoiser {
     }
 }
 
+#[derive(FromPyObject, Debug)]
+pub struct PythonPictures {
+    clean: Py<PyAny>,
+    is_complex: bool,
+}
+
+impl PictureDenoiser for PythonPictures {
+    fn clean(&self, noisy: Noisy<'_>) -> glm_core::Result<Vec<f64>> {
+        let (canvas, mut clean) = (noisy.canvas, vec![0.0; noisy.values.len()]);
+        with_python(|py| {
+            let arguments = (
+                PyArray1::from_slice(py, noisy.values),
+                canvas.shape,
+                canvas.colours,
+                noisy.deviation,
+            );
+            fill(
+                &mut clean,
+                &self.clean.call1(py, arguments)?.extract(py)?,
+                "the denoiser",
+            )
+        })?;
+        Ok(clean)
+    }
+
+    fn field(&self) -> Option<Field> {
+        Some(if self.is_complex {
+            Field::Complex
+        } else {
+            Field::Real
+        })
+    }
+}
+
 /// A g_in, as a spec or as a function.
 #[derive(FromPyObject)]
 pub enum Input {
     Spec(String),
     Python(PythonDenoiser),
+    Pictures(PythonPictures),
 }
 
 impl Input {
@@ -84,6 +120,7 @@ impl Input {
         let input = match self {
             Self::Spec(spec) => scgamp::parse_denoiser(&spec)?,
             Self::Python(denoiser) => Arc::new(denoiser),
+            Self::Pictures(denoiser) => Arc::new(Whole(denoiser)),
         };
         Ok(Estimator::with_denoiser(
             input,
@@ -96,6 +133,7 @@ impl Input {
         Ok(match self {
             Self::Spec(spec) => spec.parse()?,
             Self::Python(denoiser) => PriorFamily::known(Arc::new(denoiser)),
+            Self::Pictures(denoiser) => PriorFamily::known(Arc::new(Whole(denoiser))),
         })
     }
 }

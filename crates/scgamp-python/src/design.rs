@@ -151,7 +151,7 @@ impl Source {
         let channel = parse_channel_in(channel, design.ensemble.field()).raise()?;
         Ok(to_numpy(
             py,
-            runner.run(py, |_| scgamp::measure(design, &*channel, x, seed))?,
+            runner.run(py, |_| scgamp::measure_picture(design, &*channel, x, seed))?,
         ))
     }
 
@@ -209,6 +209,17 @@ pub fn optimize(
     choices: Choices,
     search: Search,
 ) -> PyResult<(Source, Bound<'_, PyAny>)> {
+    let is_tuned = search.success.or(search.target_mse).is_some() || search.trials.is_some();
+    let options = choices.options().raise()?;
+    if let Some(design) = options
+        .for_pictures(&search.prior, &search.channel, is_tuned)
+        .raise()?
+    {
+        return Ok((
+            Source(DesignSource::Stored(design)),
+            py.None().into_bound(py),
+        ));
+    }
     let optimum = runner.run(py, |call| {
         search
             .out
@@ -219,9 +230,7 @@ pub fn optimize(
             success: search.success,
             target_mse: search.target_mse,
             trials: search.trials,
-            ..choices
-                .options()?
-                .optimizer(&search.prior, &search.channel)?
+            ..options.optimizer(&search.prior, &search.channel)?
         };
         optimizer.optimize(call)
     })?;

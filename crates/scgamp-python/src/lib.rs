@@ -26,10 +26,10 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        arrays::read,
+        arrays::{read, read_in_colour},
         design::{Operator, Source, optimize},
         regress::{forecast, regress},
-        solve::{demo, solve},
+        solve::{NativeInstrument, demo, solve},
         sweep::{Sweep, merge, simulation_figure},
         theory::{potential, predict, thresholds},
     };

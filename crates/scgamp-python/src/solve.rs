@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use scgamp::{BasisKind, Recovery, Snapshot};
+use scgamp::{BasisKind, Instrument, Recovery, Snapshot};
 
 use crate::arrays::{Given, Numbers, to_numpy};
 use crate::call::Runner;
@@ -21,13 +21,29 @@ use crate::theory::Drawn;
 #[derive(FromPyObject)]
 pub enum Sensor<'py> {
     Design(Bound<'py, Source>),
+    Instrument(Bound<'py, NativeInstrument>),
     Matrix(GivenMatrix<'py>),
+}
+
+/// An instrument's operator.
+#[pyclass(frozen, name = "Instrument", module = "scgamp._native")]
+pub struct NativeInstrument(Instrument);
+
+#[pymethods]
+impl NativeInstrument {
+    #[new]
+    fn new(kind: &str, array: Given<'_>, shape: Option<[usize; 2]>) -> PyResult<Self> {
+        Instrument::new(kind.parse().raise()?, array.values(), shape)
+            .map(Self)
+            .raise()
+    }
 }
 
 impl Sensor<'_> {
     fn recovery(&self, py: Python<'_>) -> scgamp::Result<Recovery<'_>> {
         match self {
             Self::Design(source) => Ok(Recovery::with_design(source.get().stored()?)),
+            Self::Instrument(own) => Ok(Recovery::with_instrument(&own.get().0)),
             Self::Matrix(matrix) => matrix.matrix(py).map(Recovery::with_matrix),
         }
     }
@@ -50,6 +66,7 @@ pub struct Known<'py> {
     channel: String,
     basis: Option<String>,
     shape: Option<[usize; 2]>,
+    colour: bool,
 }
 
 /// Probabilities come unasked, so a table of more than a gigabyte is left out.
@@ -94,6 +111,7 @@ pub fn solve<'py>(
     let recovery = (recovery.channel(known.channel.parse().raise()?))
         .basis(basis.transpose().raise()?)
         .shape(known.shape)
+        .colour(known.colour)
         .time_limit(known.time_limit)
         .intercept(known.intercept)
         .weights(known.weights.as_ref().map(|weights| weights.as_array()))

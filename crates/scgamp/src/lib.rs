@@ -34,7 +34,7 @@ pub use amp::{
 };
 pub use design::{
     DesignOptions, DesignSource, Optimizer, Optimum, design, export, file as design_file, in_basis,
-    measure, pooling, write_export,
+    measure, measure_picture, pooling, write_export,
 };
 pub use error::{Error, Result};
 pub use figures::demo;
@@ -45,14 +45,17 @@ pub use glm_core::{
 pub use lists::{parse_deltas, parse_errors};
 pub use progress::{Progress, Silent};
 pub use recover::arrays::{
-    array_of, check_exact_output, matrix_of, read_measurements, read_values,
+    array_of, check_exact_output, matrix_of, read_in_colour, read_measurements, read_values,
 };
 pub use recover::report::{fit_report, solve_report};
 pub use recover::solve::solve;
 pub use regress::{Fit, LinearModel, Regression};
 pub use sc_design::Coupling;
 pub use se::Theory;
-pub use sensing::{Basis, BasisKind, Design, DesignMap, Ensemble, Matrix, Products, Storage};
+pub use sensing::{
+    Basis, BasisKind, Design, DesignMap, Ensemble, Instrument, InstrumentKind, Matrix, Products,
+    Storage,
+};
 pub use simulate::{
     Experiment, Instance, Job, Part, Point, Setup, Shard, Simulation, Sweep, Trial, merge,
 };

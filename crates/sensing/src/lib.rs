@@ -16,6 +16,7 @@
 mod basis;
 mod designs;
 mod error;
+mod instruments;
 mod kernels;
 mod matrices;
 mod memory;
@@ -24,6 +25,7 @@ mod operator;
 pub use basis::{Basis, BasisKind, BasisPlan, InBasis};
 pub use designs::{CentredPools, Design, DesignMap, Ensemble, Pools};
 pub use error::{Error, Result};
+pub use instruments::{Instrument, InstrumentKind};
 pub use kernels::real::Precision;
 pub use kernels::stream::derive_seed;
 pub use kernels::tile::{Pass, Tile, Update};

@@ -10,6 +10,7 @@ mod ldpc;
 mod limits;
 mod models;
 mod performance;
+mod pictures;
 mod saturation;
 mod settings;
 mod wave;
@@ -46,6 +47,7 @@ const FIGURES: &[(&str, Draw)] = &[
         applications::complex_phase_retrieval,
     ),
     ("group-testing", applications::group_testing),
+    ("pictures", pictures::figure),
 ];
 
 const TRIALS: usize = 20;

@@ -247,6 +247,7 @@ pub(crate) fn best_of(
                 engine,
                 &Model {
                     is_fallback: true,
+                    is_on_real_axis: model.is_on_real_axis,
                     needs_evidence: true,
                     ..linear
                 },

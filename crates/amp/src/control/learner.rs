@@ -216,6 +216,7 @@ impl Learner {
 
     fn learn_priors(&self, problem: &mut Problem<'_>, blocks: Vec<Observed<'_>>) -> Result<bool> {
         let (least_f, width) = (LEAST_CLARITY / problem.power(), problem.field.width());
+        let parts = width - usize::from(problem.model.is_on_real_axis);
         let mut seen = vec![Observations::default(); problem.model.priors.len()];
         let blocks = blocks.into_iter().enumerate();
         for (index, block) in
@@ -223,7 +224,8 @@ impl Learner {
         {
             let start = problem.layout.columns().range(index).start;
             for (place, r) in block.r.chunks_exact(width).enumerate() {
-                seen[problem.model.scale(start + place)].push(r, block.f.at(place), least_f);
+                let (r, f) = problem.model.for_prior(r, block.f.at(place));
+                seen[problem.model.scale(start + place)].push(&r[..parts], f, least_f);
             }
         }
         let priors = problem.model.priors.par_iter_mut().zip(&seen);

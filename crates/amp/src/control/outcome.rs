@@ -36,10 +36,13 @@ pub(crate) struct Seen {
 
 impl Seen {
     pub fn of(problem: &Problem<'_>, blocks: Vec<Observed<'_>>) -> Self {
-        let join = |value: fn(&[f64], f64) -> f64| {
+        let is_real = problem.field == Field::Real || problem.model.is_on_real_axis;
+        let join = |value: &dyn Fn(([f64; 2], f64)) -> f64| {
             let parts = blocks.iter().map(|block| {
                 let entries = block.r.chunks(problem.field.width()).enumerate();
-                Vec::from_iter(entries.map(|(place, r)| value(r, block.f.at(place))))
+                Vec::from_iter(
+                    entries.map(|(place, r)| value(problem.model.for_prior(r, block.f.at(place)))),
+                )
             });
             let parts: Vec<_> = parts.collect();
             problem
@@ -47,8 +50,8 @@ impl Seen {
                 .to_user_order(parts.iter().map(Vec::as_slice), Field::Real)
         };
         Self {
-            r: join(|r, _| r.get(1).map_or(r[0], |im| r[0].hypot(*im))),
-            f: join(|_, f| f),
+            r: join(&|([re, im], _)| if is_real { re } else { re.hypot(im) }),
+            f: join(&|(_, f)| f),
         }
     }
 
@@ -151,7 +154,7 @@ impl Outcome {
         }
         let table = self.belief.chances.clone();
         let mut table =
-            table.or_else(|| Some(self.seen.as_ref()?.chances(&parts, self.belief.field())))?;
+            table.or_else(|| Some(self.seen.as_ref()?.chances(&parts, prior.field())))?;
         let Some(zero) = zero else {
             return Some(table.into_dyn());
         };
@@ -167,7 +170,14 @@ impl Outcome {
 
     /// The result for the user, whose signal has its coefficients in `basis` if there is one. It has
     /// an intercept, which is 0 if there was none to learn.
-    pub fn into_solution(self, basis: Option<&BasisPlan>, with_probabilities: bool) -> Solution {
+    pub fn into_solution(
+        mut self,
+        basis: Option<&BasisPlan>,
+        with_probabilities: bool,
+    ) -> Solution {
+        if self.model.is_on_real_axis {
+            self.belief.estimate = self.belief.estimate.iter().step_by(2).copied().collect();
+        }
         let probabilities = (with_probabilities && basis.is_none())
             .then(|| self.probabilities())
             .flatten();

@@ -34,7 +34,7 @@ fn draw(operator: &dyn Operator, model: &Model, seed: u64) -> Result<Option<[Vec
     let mut x = vec![0.0; layout.n() * width];
     for (place, x) in x.chunks_mut(width).enumerate() {
         let prior = model.priors[model.scale(place)].function().prior();
-        prior.inspect(|prior| prior.sample(&mut rng, x));
+        prior.inspect(|prior| prior.sample(&mut rng, &mut x[..prior.field().width()]));
     }
     let mut y = vec![0.0; layout.m() * channel.output_field().width()];
     channel.sample(&mut rng, &operator.forward(&x)?, &mut y);

@@ -1,6 +1,9 @@
 //! From what a user has to what the driver runs, and back.
 
+mod assumptions;
 mod engines;
+mod entries;
+mod pictures;
 mod pools;
 mod recovery;
 mod regression;

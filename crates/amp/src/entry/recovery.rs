@@ -1,23 +1,19 @@
-use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use glm_core::{ChannelFamily, Estimator, Field, Granularity, PriorFamily, Role, Values};
+use glm_core::{ChannelFamily, Estimator, Field, PriorFamily, Values};
 use ndarray::{Array1, ArrayView1, Dimension, IxDyn};
-use sensing::{Basis, BasisKind, BasisPlan, Design, DesignMap, Ensemble, Matrix, Storage};
+use sensing::{BasisKind, Design, DesignMap, Ensemble, Instrument, Matrix};
 
-use super::regression::Centring;
+use super::assumptions::prior_basis;
+use super::pictures;
 use super::solutions::{Solutions, storage_of};
-use super::sources::{on_design, on_matrix};
-use crate::job::{Job, Settings, Table};
-use crate::model::Model;
-use crate::vector::energy;
-use crate::weights::Weights;
+use crate::job::Table;
 use crate::{Error, Observer, Options, Result, Solution};
 
 /// What the measurements were taken with.
 #[derive(Clone)]
-enum Source<'a> {
+pub(super) enum Source<'a> {
     /// A design, and its matrix if that has been drawn.
     Design(&'a Design, Option<&'a DesignMap>),
     Matrix(Matrix<'a>),
@@ -29,20 +25,23 @@ enum Source<'a> {
 /// learned mixture, and the channel is `linear`.
 #[derive(Clone)]
 pub struct Recovery<'a> {
-    source: Source<'a>,
-    prior: Option<PriorFamily>,
-    channel: Option<ChannelFamily>,
-    basis: Option<BasisKind>,
+    pub(super) source: Source<'a>,
+    pub(super) instrument: Option<&'a Instrument>,
+    pub(super) prior: Option<PriorFamily>,
+    pub(super) channel: Option<ChannelFamily>,
+    pub(super) basis: Option<BasisKind>,
     shape: Option<[usize; 2]>,
-    options: Options,
-    start: Option<Values<'a, IxDyn>>,
+    pub(super) is_colour: bool,
+    pub(super) may_be_picture: bool,
+    pub(super) options: Options,
+    pub(super) start: Option<Values<'a, IxDyn>>,
     time_limit: Option<f64>,
-    with_probabilities: bool,
-    weights: Option<Array1<f64>>,
-    table: Table<'static>,
+    pub(super) with_probabilities: bool,
+    pub(super) weights: Option<Array1<f64>>,
+    pub(super) table: Table<'static>,
 }
 
-fn refuse<T>(cause: impl Into<String>) -> Result<T> {
+pub(super) fn refuse<T>(cause: impl Into<String>) -> Result<T> {
     Err(Error::Invalid(cause.into()))
 }
 
@@ -54,6 +53,9 @@ impl<'a> Recovery<'a> {
             channel: None,
             basis: None,
             shape: None,
+            instrument: None,
+            is_colour: false,
+            may_be_picture: true,
             options: Options::default(),
             start: None,
             time_limit: None,
@@ -66,6 +68,15 @@ impl<'a> Recovery<'a> {
     /// For measurements of an array, a view or any other [`Matrix`].
     pub fn with_matrix(matrix: impl Into<Matrix<'a>>) -> Self {
         Self::of(Source::Matrix(matrix.into()))
+    }
+
+    /// For measurements of an instrument. Where it has a mask, y may also be a whole picture, of which
+    /// the rest is ignored.
+    pub fn with_instrument(instrument: &'a Instrument) -> Self {
+        Self {
+            instrument: Some(instrument),
+            ..Self::with_matrix(instrument.matrix())
+        }
     }
 
     /// For measurements of a design.
@@ -112,6 +123,21 @@ impl<'a> Recovery<'a> {
     pub fn shape(self, shape: impl Into<Option<[usize; 2]>>) -> Self {
         Self {
             shape: shape.into(),
+            ..self
+        }
+    }
+
+    /// Gives the picture red, green and blue along a last axis. Either the matrix takes all three at once,
+    /// or it has measured each, and y has them along its last axis.
+    pub fn colour(self, is_colour: bool) -> Self {
+        Self { is_colour, ..self }
+    }
+
+    /// Whether the `picture` prior may take the place of the learned mixture, where there is a shape and
+    /// no prior. By default it may.
+    pub fn may_be_picture(self, may_be_picture: bool) -> Self {
+        Self {
+            may_be_picture,
             ..self
         }
     }
@@ -175,13 +201,13 @@ impl<'a> Recovery<'a> {
     /// Whether the prior has [`Solution::probabilities`], and if so how many for each entry.
     pub fn probabilities_per_entry(&self) -> Option<usize> {
         let Some(family) = &self.prior else {
-            return self.prior_basis().ok()?.is_none().then_some(1);
+            return prior_basis(self).ok()?.is_none().then_some(1);
         };
         let prior = family.function().prior()?;
         let (parts, has_zero) = (prior.components(), prior.null_component().is_some());
         let is_discrete = parts.iter().all(|part| part.variance == 0.0);
         let count = if has_zero { 1 } else { parts.len() };
-        ((has_zero || is_discrete) && self.prior_basis().ok()?.is_none()).then_some(count)
+        ((has_zero || is_discrete) && prior_basis(self).ok()?.is_none()).then_some(count)
     }
 
     /// m and n.
@@ -192,29 +218,88 @@ impl<'a> Recovery<'a> {
         }
     }
 
-    /// The shape of an estimate.
+    /// The shape of an estimate, without any colours that were measured apart.
     pub fn signal_shape(&self) -> Result<Vec<usize>> {
+        match (self.sides(), self.size()[1]) {
+            (None, n) if !self.is_colour => Ok(vec![n]),
+            (None, _) => refuse("a colour picture needs a shape"),
+            (Some(shape @ [rows, columns]), n) => match rows.checked_mul(columns) {
+                Some(pixels) if pixels == n => Ok(shape.into()),
+                Some(pixels) if self.is_colour && pixels.checked_mul(3) == Some(n) => {
+                    Ok(vec![rows, columns, 3])
+                }
+                _ => refuse(format!(
+                    "the shape {rows}x{columns} does not hold the {n} unknowns"
+                )),
+            },
+        }
+    }
+
+    /// The rows and columns that the user, the design or the instrument has given.
+    pub(super) fn sides(&self) -> Option<[usize; 2]> {
         let own = self
             .design()
             .and_then(|design| design.basis)
             .map(|basis| basis.shape);
-        match (
-            self.shape.or(own.filter(|shape| shape[0] > 1)),
-            self.size()[1],
-        ) {
-            (None, n) => Ok(vec![n]),
-            (Some(shape @ [rows, columns]), n) if rows.checked_mul(columns) == Some(n) => {
-                Ok(shape.into())
-            }
-            (Some([rows, columns]), n) => refuse(format!(
-                "the shape {rows}x{columns} does not hold the {n} unknowns"
-            )),
+        (self.shape.or(own.filter(|shape| shape[0] > 1))).or(self.instrument.map(Instrument::shape))
+    }
+
+    /// Whether the signal is known to be a picture, so that three y are its colours.
+    pub fn is_for_pictures(&self) -> bool {
+        let is_made_for = self.instrument.is_some()
+            || self
+                .design()
+                .is_some_and(|own| own.ensemble == Ensemble::Picture);
+        match &self.prior {
+            Some(prior) => prior.function().picture().is_some(),
+            None => self.is_colour || is_made_for && self.may_be_picture,
         }
+    }
+
+    /// Whether an array of this shape holds one y for each colour of a picture.
+    pub fn has_colours(&self, shape: &[usize]) -> bool {
+        let (count, [m, n]) = (shape.iter().product::<usize>(), self.size());
+        let is_masked = self.instrument.is_some_and(|own| {
+            shape == [own.shape()[0], own.shape()[1], 3] && !own.kept().is_empty()
+        });
+        self.is_for_pictures()
+            && shape.last() == Some(&3)
+            && (count == 3 * m || is_masked)
+            && self
+                .sides()
+                .is_some_and(|[rows, columns]| rows.checked_mul(columns) == Some(n))
+    }
+
+    /// The measurements in `y`, which is all of it unless it is the whole picture behind a mask.
+    pub fn measured<'y>(&self, y: Values<'y, IxDyn>) -> Values<'y, IxDyn> {
+        let colours = if self.has_colours(y.shape()) {
+            &[3][..]
+        } else {
+            &[]
+        };
+        let is_whole = |own: &&Instrument| {
+            !own.kept().is_empty() && y.shape() == [&own.shape(), colours].concat()
+        };
+        let Some(kept) = self.instrument.filter(is_whole).map(Instrument::kept) else {
+            return y;
+        };
+        let (numbers, depth) = (
+            y.numbers(),
+            y.field().width() * colours.first().unwrap_or(&1),
+        );
+        let picked = kept
+            .iter()
+            .flat_map(|place| &numbers[place * depth..][..depth]);
+        Values::from_numbers(
+            y.field(),
+            IxDyn(&[&[kept.len()], colours].concat()),
+            picked.copied().collect(),
+        )
     }
 
     /// Whether an array of this shape is a table of several y.
     pub fn is_table(&self, shape: &[usize]) -> Result<bool> {
-        Ok(storage_of(shape, self.size())?.is_some())
+        Ok(!self.has_colours(shape) && storage_of(shape, self.size())?.is_some())
     }
 
     /// Recovers x from `y`.
@@ -233,115 +318,16 @@ impl<'a> Recovery<'a> {
         y: impl Into<Values<'y, D>>,
         observer: &mut Observer<'_>,
     ) -> Result<Solutions> {
-        self.solve_array(y.into().into_dyn(), observer)
-    }
-
-    fn solve_array(&self, y: Values<'_, IxDyn>, observer: &mut Observer<'_>) -> Result<Solutions> {
         self.options.check()?;
         if let Source::Matrix(matrix) = &self.source {
             matrix.check_shape()?;
         }
-        let (storage, shape) = (storage_of(y.shape(), self.size())?, self.signal_shape()?);
-        let y = if storage == Some(Storage::Columns) {
-            y.reversed_axes()
-        } else {
-            y
-        };
-        let (field, basis, [m, n]) = (
-            self.signal_field(y.field()),
-            self.prior_basis()?,
-            self.size(),
-        );
-        let weights = self
-            .weights
-            .as_ref()
-            .map(|weights| Weights::new(weights.view(), m))
-            .transpose()?
-            .flatten();
-        let is_real = [field, self.own_field()] == [Field::Real; 2];
-        let is_pooled = self
-            .design()
-            .is_some_and(|own| own.ensemble == Ensemble::Pooling);
-        if (self.table.has_intercept || weights.is_some()) && (is_pooled || !is_real) {
-            return refuse(
-                "an intercept or weights need a real matrix and a real signal, and no pools",
-            );
-        }
-        let table = Table {
-            weights: weights.as_ref(),
-            keeps_posterior: self.table.keeps_posterior
-                && is_real
-                && basis.is_none()
-                && self.design().is_none(),
-            ..self.table
-        };
-        let mut model = self.model(field, basis)?;
-        // Gaussian noise on centred columns leaves the intercept to y's mean. Else the channel learns it.
-        let is_centred = table.has_intercept && model.is_additive() && self.design().is_none();
-        if table.has_intercept && !is_centred {
-            model.channel = model.channel.with_intercept()?;
-        }
-        // Each part of a complex y is a real measurement of a real signal.
-        let is_stacked = (self.own_field(), field) == (Field::Complex, Field::Real);
-        let output_field = if is_stacked {
-            Field::Complex
-        } else {
-            model.output_field(field)
-        };
-        let numbers = y.numbers_in(output_field, "y")?;
-        let ys = numbers
-            .chunks(m * output_field.width())
-            .map(|y| prepared(y, output_field, &model));
-        let (mut ys, mut centring) = (ys.collect::<Result<Vec<_>>>()?, Centring::default());
-        for y in ys.iter_mut().filter(|_| is_centred) {
-            centring.centre(y.to_mut(), &table.counts(m));
-        }
-        let plan = basis.map(|basis| basis.plan(n, field)).transpose()?;
-        let (start, seed) = (self.start_in(field, plan.as_ref())?, self.options.seed);
-        let jobs: Vec<_> = ys
-            .iter()
-            .map(|y| Job {
-                y,
-                start: start.as_deref(),
-                seed,
-            })
-            .collect();
-        let setting = (
-            &model,
-            Settings {
-                options: &self.options,
-                deadline: self.deadline()?,
-                keeps_observations: self.with_probabilities || self.design().is_none(),
-                table,
-            },
-        );
-        let outcomes = match &self.source {
-            Source::Design(design, map) => {
-                on_design((design, *map), basis, setting, &jobs, observer)?
-            }
-            Source::Matrix(matrix) if table.has_intercept => {
-                centring.means = matrix.column_means(&table.counts(m))?;
-                on_matrix(
-                    (&matrix.less(centring.means.clone()), field),
-                    basis,
-                    setting,
-                    &jobs,
-                    observer,
-                )?
-            }
-            Source::Matrix(matrix) => on_matrix((matrix, field), basis, setting, &jobs, observer)?,
-        };
-        let runs = outcomes.into_iter().enumerate().map(|(index, outcome)| {
-            let mut solution = outcome.into_solution(plan.as_ref(), self.with_probabilities);
-            solution.intercept.take_if(|_| !table.has_intercept);
-            centring.restore(index, &mut solution);
-            solution
-        });
-        Ok(Solutions {
-            runs: runs.collect(),
-            storage,
-            shape,
-        })
+        pictures::solve(
+            self,
+            self.measured(y.into().into_dyn()),
+            self.deadline()?,
+            observer,
+        )
     }
 
     fn deadline(&self) -> Result<Option<Instant>> {
@@ -356,30 +342,7 @@ impl<'a> Recovery<'a> {
         }
     }
 
-    /// The user's start, as the coefficients that the solver works on.
-    fn start_in(&self, field: Field, basis: Option<&BasisPlan>) -> Result<Option<Vec<f64>>> {
-        let Some(start) = &self.start else {
-            return Ok(None);
-        };
-        let (mut numbers, n) = (
-            start.numbers_in(field, "the start")?.into_owned(),
-            self.size()[1],
-        );
-        let count = numbers.len() / field.width();
-        if count != n {
-            return refuse(format!(
-                "the start has {count} values, but there are {n} unknowns"
-            ));
-        }
-        if !energy(&numbers).is_finite() {
-            return refuse("the start has values that are not finite, or far too large");
-        }
-        basis.inspect(|basis| basis.analyse(&mut numbers));
-        // Zeros are no guess, and would hold a sign-blind channel still.
-        Ok(Some(numbers).filter(|numbers| numbers.iter().any(|&value| value != 0.0)))
-    }
-
-    fn design(&self) -> Option<&Design> {
+    pub(super) fn design(&self) -> Option<&Design> {
         match self.source {
             Source::Design(design, _) => Some(design),
             Source::Matrix(_) => None,
@@ -387,112 +350,10 @@ impl<'a> Recovery<'a> {
     }
 
     /// Whether the matrix is real or complex.
-    fn own_field(&self) -> Field {
+    pub(super) fn own_field(&self) -> Field {
         match &self.source {
             Source::Design(design, _) => design.ensemble.field(),
             Source::Matrix(matrix) => matrix.field(),
         }
     }
-
-    /// Where no prior says otherwise, the signal is complex if the matrix is, or a user's matrix
-    /// gave a complex y.
-    fn signal_field(&self, y: Field) -> Field {
-        let stated = self
-            .prior
-            .as_ref()
-            .and_then(|prior| prior.function().field());
-        let from_y = (self.design().is_none() && y == Field::Complex).then_some(y);
-        stated.or(from_y).unwrap_or(self.own_field())
-    }
-
-    /// The basis that the prior describes: the design's own, or the one asked for.
-    fn prior_basis(&self) -> Result<Option<Basis>> {
-        let is_shuffled = |design: &Design| {
-            !design.layout.base().is_iid() || design.ensemble == Ensemble::Pooling
-        };
-        match (self.design().and_then(|design| design.basis), self.basis) {
-            (Some(own), Some(kind)) if own.kind != kind => refuse(format!(
-                "the design measures {} coefficients, so it cannot be solved in the {kind} basis",
-                own.kind
-            )),
-            (None, Some(kind)) if self.design().is_some_and(is_shuffled) => refuse(format!(
-                "this design acts on the signal's own entries; for the {kind} basis, make it with `design --basis`"
-            )),
-            (None, Some(kind)) => Ok(Some(Basis::new(kind, self.shape, self.size()[1])?)),
-            (own, _) => Ok(own),
-        }
-    }
-
-    fn model(&self, field: Field, basis: Option<Basis>) -> Result<Model> {
-        let own_field = self.own_field();
-        let prior = match (&self.prior, self.design().map(|design| design.ensemble)) {
-            (_, Some(_)) if field != own_field => {
-                return refuse(format!(
-                    "the design is {own_field}, but the prior is {field}"
-                ));
-            }
-            (Some(prior), _) => prior.clone(),
-            (None, Some(Ensemble::Pooling)) => "bernoulli".parse()?,
-            (None, _) => PriorFamily::general(field)?,
-        };
-        self.require_groups(prior.function().granularity())?;
-        let channel = self.channel.clone().map_or_else(|| "linear".parse(), Ok)?;
-        let mut channel = channel.in_field(field)?;
-        // Only under a prior does y tell the noise from the error.
-        if prior.function().prior().is_none() && channel.learns(Role::Noise) {
-            channel = channel.noiseless()?;
-        }
-        let model = Model {
-            is_general: self.prior.is_none()
-                && self
-                    .design()
-                    .is_none_or(|own| own.ensemble != Ensemble::Pooling),
-            ..Model::new(prior.clone(), channel)
-        };
-        if (own_field, field) == (Field::Complex, Field::Real) && !model.is_additive() {
-            return refuse(
-                "with a complex matrix, this channel needs a complex prior, such as complex-gaussian",
-            );
-        }
-        Ok(match basis.filter(|_| prior.is_open()) {
-            Some(basis) if self.prior.is_none() => {
-                model.with_scales(basis.scales(), &PriorFamily::detail(field)?)
-            }
-            Some(basis) => model.with_scales(basis.scales(), &prior),
-            None => model,
-        })
-    }
-
-    /// Refuses a g_in whose groups the signal, or the design's blocks, would break.
-    fn require_groups(&self, granularity: Granularity) -> Result<()> {
-        let (n, is_coupled) = (
-            self.size()[1],
-            self.design()
-                .is_some_and(|own| own.layout.columns().count() > 1),
-        );
-        match granularity {
-            Granularity::Entry => Ok(()),
-            Granularity::Group(size) if !n.is_multiple_of(size) => refuse(format!(
-                "the {n} unknowns are no whole number of groups of {size}"
-            )),
-            _ if is_coupled => refuse(
-                "a coupled design deals out single entries, but this denoiser needs several together",
-            ),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// A y that has been checked, with labels 0 and 1 as ∓1 where the channel gives signs.
-fn prepared<'y>(y: &'y [f64], field: Field, model: &Model) -> Result<Cow<'y, [f64]>> {
-    if let Some(index) = y.iter().position(|value| !value.is_finite()) {
-        let (value, index) = (y[index], index / field.width());
-        return refuse(format!("y[{index}] is {value}, not a finite number"));
-    }
-    Ok(
-        match model.gives_signs() && y.iter().all(|&label| label == 0.0 || label == 1.0) {
-            true => y.iter().map(|label| 2.0 * label - 1.0).collect(),
-            false => y.into(),
-        },
-    )
 }

@@ -53,12 +53,19 @@ impl Solutions {
 
     /// The estimates, laid out as the measurements were. Pictures are stacked along a first axis.
     pub fn estimates(&self) -> Values<'static, IxDyn> {
-        let numbers: Vec<_> = self.runs.iter().map(|run| run.estimate.numbers()).collect();
-        Values::from_numbers(
-            self.runs[0].estimate.field(),
-            self.layout(),
-            numbers.concat(),
-        )
+        // One picture of a table may have come out real, and another complex.
+        let field = self
+            .runs
+            .iter()
+            .map(|run| run.estimate.field())
+            .max_by_key(|field| field.width())
+            .unwrap_or_default();
+        let numbers = self.runs.iter().map(|run| {
+            run.estimate
+                .numbers_in(field, "an estimate")
+                .expect("a real value is also complex")
+        });
+        Values::from_numbers(field, self.layout(), numbers.collect::<Vec<_>>().concat())
     }
 
     /// The variances, likewise.

@@ -5,7 +5,8 @@ use std::cell::OnceCell;
 use glm_core::{Denoiser, Field, Granularity};
 use sc_design::Layout;
 use sensing::{
-    Basis, Design, DesignMap, InBasis, Matrix, Operator, Precision, Products, Spectrum, Survey,
+    Basis, Design, DesignMap, Ensemble, InBasis, Matrix, Operator, Precision, Products, Spectrum,
+    Survey,
 };
 
 use super::engines::{ByGamp, ByPropagation, ByVamp, is_within, size};
@@ -24,7 +25,7 @@ const CHEAP_SIDE: usize = 3000;
 /// Columns with fewer entries than this need a variance for each entry.
 const FEW_ENTRIES: f64 = 12.0;
 
-/// A design as a matrix of which only the products are known.
+/// A design's operator as a matrix of which only the products are known.
 struct Whole<'a>(&'a dyn Operator);
 
 impl Products for Whole<'_> {
@@ -52,7 +53,7 @@ fn on_map(
         [operator.layout().m(), operator.layout().n()],
         operator.field(),
     );
-    if settings.options.method == MethodChoice::Vamp {
+    if settings.options.method == MethodChoice::Vamp || map.design().ensemble == Ensemble::Picture {
         let matrix = Matrix::from_products(shape, field, operator.precision(), Whole(operator));
         return on_matrix((&matrix, field), basis, setting, jobs, observer);
     }

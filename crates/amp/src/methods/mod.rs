@@ -6,4 +6,5 @@ pub mod propagation;
 pub mod random;
 pub mod sampler;
 pub mod spike_slab;
+pub mod splitting;
 pub mod vamp;

@@ -33,7 +33,9 @@ pub(crate) fn obstacle(model: &Model) -> Option<&'static str> {
         return Some("needs a prior that is a mixture of Gaussians and atoms");
     };
     let learned = model.channel.learned();
-    if model.priors.len() > 1 {
+    if model.is_on_real_axis {
+        Some("takes a real signal with a complex matrix only from a user's matrix, under `linear`")
+    } else if model.priors.len() > 1 {
         Some("cannot learn a prior for each scale of a basis")
     } else if !model.priors[0]
         .learned()

@@ -18,4 +18,5 @@ crate::entry::catalogue! {
     logistic::Logistic,
     outliers::Outliers,
     poisson::Poisson,
+    intensity::PoissonIntensity,
 }

@@ -19,11 +19,11 @@ pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
     },
 }];
 
-const NODES: usize = 64;
+pub(super) const NODES: usize = 64;
 
 /// The nodes and weights of a trapezoid rule in ln t, in deviations from the mode. They spread out
 /// on the left, where the posterior falls only as a power of t.
-static RULE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {
+pub(super) static RULE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {
     const STEP: f64 = 0.35;
     let x = |node: usize| STEP * (node as f64 - 32.0);
     [

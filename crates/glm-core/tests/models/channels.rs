@@ -109,6 +109,55 @@ proptest! {
 }
 
 #[test]
+fn photon_counts_match_a_fine_grid() {
+    const STEPS: i32 = 300;
+    for field in [glm_core::Field::Real, glm_core::Field::Complex] {
+        let channel = glm_core::parse_channel_in("poisson-intensity:gain=2", field).unwrap();
+        let width = field.width() as f64;
+        for (p, tau) in [
+            (0.0, 1.0),
+            (0.7, 0.3),
+            (1.5, 0.1),
+            (2.0, 1e-3),
+            (2.0, 1e-9_f64),
+        ] {
+            for y in [0, 1, 4, 12] {
+                let log_factorial: f64 = (1..=y).map(|k| f64::from(k).ln()).sum();
+                let (deviation, step) = ((tau / width).sqrt(), 12.0 / f64::from(STEPS));
+                let across = STEPS * (field.width() as i32 - 1);
+                let [mut mass, mut first, mut second] = [0.0; 3];
+                for (i, j) in (-STEPS..=STEPS).flat_map(|i| (-across..=across).map(move |j| (i, j)))
+                {
+                    let [u, v] = [i, j].map(|k| f64::from(k) * step);
+                    let mean = 2.0 * ((p + deviation * u).powi(2) + (deviation * v).powi(2));
+                    let weight =
+                        mean.powi(y) * (-mean - log_factorial - 0.5 * (u * u + v * v)).exp();
+                    mass += weight;
+                    first += weight * u;
+                    second += weight * (u * u + v * v - width);
+                }
+                let (found, shift) = (channel.score(p, f64::from(y), tau), first / mass);
+                let evidence = mass.ln() + width * (step / std::f64::consts::TAU.sqrt()).ln();
+                let expected = [
+                    evidence,
+                    shift * deviation / tau,
+                    (shift * shift - second / mass) / (width * tau),
+                ];
+                for (found, expected) in [found.log_evidence, found.s, found.slope]
+                    .into_iter()
+                    .zip(expected)
+                {
+                    assert!(
+                        close(found, expected, 1e-3, 1.0),
+                        "{field} {p} {tau} {y}: {found} {expected}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn counts_match_a_fine_grid() {
     let channel = parse_channel("poisson:gain=2,background=1").unwrap();
     for (p, tau) in [(3.0, 0.01), (0.0, 1.0), (-2.0, 0.5), (60.0, 400.0_f64)] {

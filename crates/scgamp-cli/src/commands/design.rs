@@ -41,7 +41,7 @@ struct Search {
     /// Search for the design that needs the fewest measurements; with --delta, for the lowest error
     #[arg(long, requires_all = ["prior", "channel", "size"], conflicts_with = "design")]
     optimize: bool,
-    /// The law of the signal, such as two-point:p=0.6
+    /// The law of the signal, such as two-point:p=0.6; or picture, with --shape and --delta
     #[arg(long, requires = "optimize")]
     prior: Option<String>,
     /// The law of a measurement, such as phase-retrieval:noise-var=0.01
@@ -79,19 +79,25 @@ impl Design {
         };
         check_distinct(self.design.file(), [&*self.out])?;
         design_file::check_output(&self.out)?;
-        if let (true, Some(prior), Some(channel)) = (search.optimize, search.prior, search.channel)
-        {
-            let optimizer = Optimizer {
-                success: search.success,
-                target_mse: search.target_mse,
-                trials: search.trials,
-                ..options.optimizer(&prior, &channel)?
-            };
-            let optimum = optimizer.optimize(&Bar::new("searching"))?;
-            design_file::write(&self.out, &optimum.design)?;
-            return Ok(Report::fields(optimum));
-        }
-        let design = options.apply(&self.design.open()?)?;
+        let design = match (search.prior, search.channel) {
+            (Some(prior), Some(channel)) => {
+                let is_tuned =
+                    search.success.or(search.target_mse).is_some() || search.trials.is_some();
+                let Some(design) = options.for_pictures(&prior, &channel, is_tuned)? else {
+                    let optimizer = Optimizer {
+                        success: search.success,
+                        target_mse: search.target_mse,
+                        trials: search.trials,
+                        ..options.optimizer(&prior, &channel)?
+                    };
+                    let optimum = optimizer.optimize(&Bar::new("searching"))?;
+                    design_file::write(&self.out, &optimum.design)?;
+                    return Ok(Report::fields(optimum));
+                };
+                design
+            }
+            _ => options.apply(&self.design.open()?)?,
+        };
         design_file::write(&self.out, &design)?;
         let layout = &design.layout;
         Ok(Report::fields(json!({

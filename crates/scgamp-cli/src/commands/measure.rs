@@ -19,6 +19,9 @@ pub struct Measure {
     /// The law of a measurement, such as phase-retrieval:noise-var=0.01
     #[arg(long)]
     channel: String,
+    /// Measure a picture's red, green and blue apart, into three columns, and not its grey
+    #[arg(long, alias = "color")]
+    colour: bool,
     /// The file for the measurements, such as y.npy
     #[arg(long)]
     out: PathBuf,
@@ -30,9 +33,14 @@ impl Measure {
         let design = read_design(&self.design)?;
         let channel = parse_channel_in(&self.channel, design.ensemble.field())?;
         scgamp::check_exact_output(&self.out)?;
-        let signal = scgamp::read_values(&self.signal)?;
+        let read = if self.colour {
+            scgamp::read_in_colour
+        } else {
+            scgamp::read_values
+        };
+        let signal = read(&self.signal)?;
         let _bar = Bar::new("measuring");
-        let y = scgamp::measure(&design, &*channel, signal, seed)?;
+        let y = scgamp::measure_picture(&design, &*channel, signal, seed)?;
         files::write_array(&self.out, &scgamp::array_of(y))?;
         Ok(Report::fields(json!({ "m": design.layout.m() })))
     }

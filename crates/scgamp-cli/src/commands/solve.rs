@@ -2,10 +2,12 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use scgamp::files::{self, Outputs};
-use scgamp::{BasisKind, Error, Recovery, Result, Solution, array_of};
+use scgamp::{BasisKind, Error, Instrument, InstrumentKind, Recovery, Result, Solution, array_of};
 use serde_json::json;
 
-use crate::arguments::{Iteration, models, parse_shape, read_column, read_design};
+use crate::arguments::{
+    Iteration, models, parse_operator, parse_shape_and_colour, read_column, read_design,
+};
 use crate::bar::Bar;
 use crate::report::Report;
 
@@ -15,13 +17,16 @@ pub struct Solve {
     /// The measurements: one row or one column, or a table with one y in each column
     y: PathBuf,
     /// The design file that they were taken with
-    #[arg(long, required_unless_present = "matrix", conflicts_with = "matrix")]
+    #[arg(long, required_unless_present_any = ["matrix", "operator"], conflicts_with_all = ["matrix", "operator"])]
     design: Option<PathBuf>,
     /// Or your own m × n matrix, such as A.npy, data.mat:A or A.mtx
     #[arg(long)]
     matrix: Option<PathBuf>,
+    /// Or an instrument: fourier:MASK, diffraction:MASKS, blur:KERNEL or pixels:MASK
+    #[arg(long, value_name = "KIND:FILE", value_parser = parse_operator, conflicts_with = "matrix")]
+    operator: Option<(InstrumentKind, PathBuf)>,
     /// The law of the signal, or soft-threshold:lambda=L. A p, mean or var left out is learned
-    /// [default: a learned mixture]
+    /// [default: a learned mixture, or with a shape the better of that and picture]
     #[arg(long)]
     prior: Option<String>,
     /// The law of a measurement, such as linear. A noise-var left out is learned
@@ -51,16 +56,21 @@ pub struct Solve {
     /// Stop after about this long, with the best estimate so far
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
     time_limit: Option<f64>,
-    /// The signal is a table or a picture of this shape, such as 328x400
-    #[arg(long, value_parser = parse_shape)]
-    shape: Option<[usize; 2]>,
+    /// The signal is a table or a picture of this shape, such as 328x400, or 328x400x3 in colour
+    #[arg(long, value_parser = parse_shape_and_colour)]
+    shape: Option<([usize; 2], bool)>,
     #[command(flatten)]
     iteration: Iteration,
 }
 
 impl Solve {
     /// Checks the outputs before any work is done.
-    fn check_outputs(&self, recovery: &Recovery<'_>, is_table: bool) -> Result<()> {
+    fn check_outputs(
+        &self,
+        recovery: &Recovery<'_>,
+        is_table: bool,
+        is_colour: bool,
+    ) -> Result<()> {
         let refuse = |cause: String| Err(Error::Invalid(cause));
         let is_picture = recovery.signal_shape()?.len() > 1;
         let mut outputs = Vec::from_iter(
@@ -87,10 +97,15 @@ impl Solve {
                     "{} is a picture, which needs --shape",
                     path.display()
                 ));
-            } else if [is_table, is_picture, has_atoms]
-                .iter()
-                .filter(|&&axis| axis)
-                .count()
+            } else if [
+                is_table,
+                is_picture,
+                has_atoms,
+                is_colour && !files::is_picture(path),
+            ]
+            .iter()
+            .filter(|&&axis| axis)
+            .count()
                 > 1
                 && !is_binary
             {
@@ -108,6 +123,7 @@ impl Solve {
             Some(&*self.y),
             self.design.as_deref(),
             self.matrix.as_deref(),
+            self.operator.as_ref().map(|operator| &*operator.1),
             self.start.as_deref(),
             self.weights.as_deref(),
         ];
@@ -117,13 +133,23 @@ impl Solve {
             self.probabilities.as_deref(),
         ];
         files::check_distinct(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
-        match (&self.design, &self.matrix) {
-            (Some(design), _) => self.solve(Recovery::with_design(&read_design(design)?), seed),
-            (_, Some(matrix)) => self.solve(
+        match (&self.design, &self.matrix, &self.operator) {
+            (Some(design), ..) => self.solve(Recovery::with_design(&read_design(design)?), seed),
+            (_, Some(matrix), _) => self.solve(
                 Recovery::with_matrix(scgamp::matrix_of(&files::read(matrix)?)?),
                 seed,
             ),
-            _ => Err(Error::Invalid("give --design or --matrix".into())),
+            (.., Some((kind, path))) => {
+                let instrument = Instrument::new(
+                    *kind,
+                    scgamp::read_values(path)?,
+                    self.shape.map(|shape| shape.0),
+                )?;
+                self.solve(Recovery::with_instrument(&instrument), seed)
+            }
+            _ => Err(Error::Invalid(
+                "give --design, --matrix or --operator".into(),
+            )),
         }
     }
 
@@ -134,19 +160,27 @@ impl Solve {
         if let Some(prior) = &self.prior {
             recovery = recovery.prior(prior.parse()?);
         }
-        if let Some(path) = &self.start {
-            recovery = recovery.start(scgamp::read_values(path)?);
-        }
         let recovery = recovery
             .channel(self.channel.parse()?)
             .basis(self.basis)
-            .shape(self.shape);
-        let recovery = recovery
+            .shape(self.shape.map(|shape| shape.0))
+            .colour(self.shape.is_some_and(|shape| shape.1))
+            .may_be_picture(self.probabilities.is_none());
+        let mut recovery = recovery
             .options(self.iteration.options(seed)?)
             .time_limit(self.time_limit)
             .with_probabilities(self.probabilities.is_some());
         let y = scgamp::read_measurements(&self.y, &recovery)?;
-        self.check_outputs(&recovery, recovery.is_table(y.shape())?)?;
+        let is_colour = recovery.has_colours(y.shape()) || self.shape.is_some_and(|shape| shape.1);
+        if let Some(path) = &self.start {
+            let read = if is_colour {
+                scgamp::read_in_colour
+            } else {
+                scgamp::read_values
+            };
+            recovery = recovery.start(read(path)?);
+        }
+        self.check_outputs(&recovery, recovery.is_table(y.shape())?, is_colour)?;
 
         let (bar, start, mut variance) = (Bar::new("solving"), Instant::now(), None);
         let solutions = recovery.solve_all(y, &mut |run| {

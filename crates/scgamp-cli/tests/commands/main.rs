@@ -7,6 +7,7 @@ mod main_job;
 mod memory;
 #[cfg(unix)]
 mod outputs;
+mod pictures;
 mod regression;
 mod sweeps;
 mod theory;

@@ -1,4 +1,4 @@
-//! PNG, JPEG and TIFF pictures, as grey levels from 0 to 1.
+//! PNG, JPEG and TIFF pictures, as levels from 0 to 1.
 
 mod pixels;
 pub(crate) mod tiff;
@@ -36,7 +36,7 @@ fn plain_pixels(shape: [usize; 2], channels: usize, wide: bool, exif: Option<&[u
     }
 }
 
-pub(crate) fn read_png(file: &File) -> Outcome<Array> {
+pub(crate) fn read_png(file: &File, in_colour: bool) -> Outcome<Array> {
     let damaged = Cause::unreadable("PNG");
     let available = file.metadata()?.len().saturating_mul(DEFLATE_RATIO);
     let mut decoder = png::Decoder::new(BufReader::new(file));
@@ -55,12 +55,12 @@ pub(crate) fn read_png(file: &File) -> Outcome<Array> {
         depth == png::BitDepth::Sixteen,
         info.exif_metadata.as_deref(),
     );
-    plain_pixels(shape, colour.samples(), wide, exif).read(1, |_, bytes| {
+    plain_pixels(shape, colour.samples(), wide, exif).read(1, in_colour, |_, bytes| {
         reader.next_frame(bytes).map(drop).map_err(&damaged)
     })
 }
 
-pub(crate) fn read_jpeg(file: &File) -> Outcome<Array> {
+pub(crate) fn read_jpeg(file: &File, in_colour: bool) -> Outcome<Array> {
     let damaged = Cause::unreadable("JPEG");
     // Without the strict mode, a file that is cut short is filled with grey.
     let options = DecoderOptions::default()
@@ -79,18 +79,21 @@ pub(crate) fn read_jpeg(file: &File) -> Outcome<Array> {
         false,
         decoder.exif().map(Vec::as_slice),
     )
-    .read(1, |_, bytes| decoder.decode_into(bytes).map_err(&damaged))
+    .read(1, in_colour, |_, bytes| {
+        decoder.decode_into(bytes).map_err(&damaged)
+    })
 }
 
 pub(crate) fn write(out: &mut Writer, format: Format, array: &Array) -> Outcome<()> {
-    let [height, width] = array.shape[..] else {
+    let ([height, width] | [height, width, 3]) = array.shape[..] else {
         let shape = describe(&array.shape);
         refuse!("a picture needs rows and columns, but this array's shape is {shape}");
     };
     if array.values.is_complex() {
         refuse!("a picture cannot hold complex values; use .npy or .mat");
     }
-    check_size([height, width], 2)?;
+    let is_colour = array.shape.len() == 3;
+    check_size([height, width], if is_colour { 6 } else { 2 })?;
     let (height, width) = (height as u32, width as u32);
     let level = |index| (array.values.get(index).re.clamp(0.0, 1.0) * 65535.0).round() as u16;
     let wide: Vec<u16> = array.indices(Order::RowMajor).map(level).collect();
@@ -103,13 +106,28 @@ pub(crate) fn write(out: &mut Writer, format: Format, array: &Array) -> Outcome<
             None => (16, bytemuck::cast_slice(&wide)),
         };
         let written = oxiarc_tiff::Encoder::new(out).and_then(|mut tiff| {
-            tiff.write_image(&ImageSpec::new(width, height, ColorType::Gray(bits)), bytes)?;
+            tiff.write_image(
+                &ImageSpec::new(
+                    width,
+                    height,
+                    if is_colour {
+                        ColorType::Rgb(bits)
+                    } else {
+                        ColorType::Gray(bits)
+                    },
+                ),
+                bytes,
+            )?;
             tiff.finish().map(drop)
         });
         return Ok(written.map_err(io::Error::other)?);
     }
     let mut encoder = png::Encoder::new(out, width, height);
-    encoder.set_color(png::ColorType::Grayscale);
+    encoder.set_color(if is_colour {
+        png::ColorType::Rgb
+    } else {
+        png::ColorType::Grayscale
+    });
     let bytes = narrow.unwrap_or_else(|| {
         encoder.set_depth(png::BitDepth::Sixteen);
         wide.iter().flat_map(|level| level.to_be_bytes()).collect()

@@ -1,4 +1,4 @@
-//! Turns a picture's stored samples into upright grey levels.
+//! Turns a picture's stored samples into upright levels.
 
 use crate::binary::{Encoding, Part, Real, allocate};
 use crate::error::{Cause, Outcome, refuse};
@@ -41,10 +41,13 @@ impl Pixels {
         Ok(check_size(self.shape, each)? * each)
     }
 
-    /// One picture, or a table with a frame in each row. `decode` gives a frame's samples.
+    /// One picture, or a table with a frame in each row. `in_colour` gives one picture that is not all
+    /// grey its red, green and blue along a last axis.
+    /// `decode` gives a frame's samples.
     pub fn read(
         &self,
         frames: usize,
+        in_colour: bool,
         mut decode: impl FnMut(usize, &mut [u8]) -> Outcome<()>,
     ) -> Outcome<Array> {
         let [height, width] = self.shape;
@@ -53,7 +56,13 @@ impl Pixels {
             5..=8 => vec![width, height],
             _ => vec![height, width],
         };
+        let colours = if in_colour && frames == 1 && self.channels > 2 {
+            3
+        } else {
+            1
+        };
         match frames {
+            1 if colours == 3 => shape.push(3),
             1 => {}
             // A square table would be taken to hold one y in each column.
             _ if frames == height * width => shape.insert(0, frames),
@@ -64,15 +73,29 @@ impl Pixels {
         let mut samples = vec![0.0; checked_count(&[width, self.channels], 8)?];
         for frame in 0..frames {
             decode(frame, &mut bytes)?;
-            let mut rest = &bytes[..];
-            for row in 0..height {
-                self.encoding.decode(&mut rest, &mut samples, Part::All)?;
-                let (levels, start) = (self.grey(&mut samples, row)?, frame * height * width);
-                match &mut values {
-                    Values::F32(all) => self.place(levels, row, &mut all[start..]),
-                    Values::F64(all) => self.place(levels, row, &mut all[start..]),
-                    _ => {}
+            for colour in 0..colours {
+                let (mut rest, start) = (&bytes[..], (frame + colour) * height * width);
+                for row in 0..height {
+                    self.encoding.decode(&mut rest, &mut samples, Part::All)?;
+                    let levels =
+                        self.levels(&mut samples, row, (colours == 3).then_some(colour))?;
+                    match &mut values {
+                        Values::F32(all) => self.place(levels, row, &mut all[start..]),
+                        Values::F64(all) => self.place(levels, row, &mut all[start..]),
+                        _ => {}
+                    }
                 }
+            }
+        }
+        if let (3, Values::F64(all)) = (colours, &mut values) {
+            let pixels = height * width;
+            if all.chunks(pixels).all(|plane| *plane == all[..pixels]) {
+                all.truncate(pixels);
+                shape.pop();
+            } else {
+                *all = (0..3 * pixels)
+                    .map(|place| all[place % 3 * pixels + place / 3])
+                    .collect();
             }
         }
         let order = Order::RowMajor;
@@ -83,8 +106,13 @@ impl Pixels {
         })
     }
 
-    /// Replaces a row's samples by its levels.
-    fn grey<'a>(&self, samples: &'a mut [f64], row: usize) -> Outcome<&'a [f64]> {
+    /// Replaces a row's samples by its levels of grey, or of one `colour`.
+    fn levels<'a>(
+        &self,
+        samples: &'a mut [f64],
+        row: usize,
+        colour: Option<usize>,
+    ) -> Outcome<&'a [f64]> {
         let (white, width) = (f64::from(self.white), self.shape[1]);
         samples.iter_mut().for_each(|sample| match self.inverted {
             true => *sample = (white - *sample) / white,
@@ -105,6 +133,7 @@ impl Pixels {
                 );
             }
             samples[column] = match *pixel {
+                _ if colour.is_some() => pixel[colour.unwrap_or(0)],
                 // Rec. 601 luma, arranged so that a grey pixel keeps its level exactly.
                 [red, green, blue, ..] => green + 0.299 * (red - green) + 0.114 * (blue - green),
                 _ => pixel[0],

@@ -24,7 +24,7 @@ fn damaged(error: TiffError) -> Cause {
     Cause::unreadable("TIFF")(error)
 }
 
-pub(crate) fn read(file: &File) -> Outcome<Array> {
+pub(crate) fn read(file: &File, in_colour: bool) -> Outcome<Array> {
     let size = file.metadata()?.len();
     // Tags and the list of tiles cannot outgrow the file, and `Pixels` checks the picture's size.
     // One tile may be larger than its picture.
@@ -68,7 +68,7 @@ pub(crate) fn read(file: &File) -> Outcome<Array> {
         pixels.encoding.big_endian = info.endian == Endian::Big;
         let mut samples = decoder.into_inner();
         samples.seek(SeekFrom::Start(start))?;
-        return pixels.read(count, |_, bytes| Ok(samples.read_exact(bytes)?));
+        return pixels.read(count, in_colour, |_, bytes| Ok(samples.read_exact(bytes)?));
     }
     let unlisted = decoder.find_tag_raw(METAMORPH_FRAMES).map_err(damaged)?;
     let unlisted = unlisted.is_some_and(|list| list.len() > frames.len());
@@ -76,7 +76,7 @@ pub(crate) fn read(file: &File) -> Outcome<Array> {
         refuse!("this stack lists only its first frame; save it again with a page for each frame");
     }
 
-    pixels.read(frames.len(), |frame, bytes| {
+    pixels.read(frames.len(), in_colour, |frame, bytes| {
         decoder.seek_to_image(frames[frame]).map_err(damaged)?;
         let found = pixels_of(decoder.info().map_err(damaged)?)?;
         if found != pixels {

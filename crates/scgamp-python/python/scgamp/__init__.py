@@ -4,7 +4,7 @@ The calls have the names and the options of the `scgamp` command, and take the s
 channels and designs. The scikit-learn estimators are in `scgamp.sklearn`.
 """
 
-from ._denoiser import Denoiser
+from ._denoiser import Denoiser, PictureDenoiser
 from ._design import Design, design, export, measure
 from ._native import VERSION as __version__
 from ._regress import Fit, regress
@@ -19,6 +19,7 @@ __all__ = [
     "DoubtWarning",
     "Fit",
     "Iterate",
+    "PictureDenoiser",
     "Point",
     "Potential",
     "PredictedPoint",

@@ -61,6 +61,14 @@ def number_list(name: str, value: str | ArrayLike | None) -> str | list[float] |
     return [float(entry) for entry in values.ravel()]
 
 
+def sides_and_colour(shape: Shape | None) -> tuple[list[int] | None, bool]:
+    """A picture's rows and columns, and whether its shape has a third side of 3."""
+    parts = shape.split("x") if isinstance(shape, str) else np.atleast_1d(np.asarray(shape)).tolist()
+    if len(parts) == 3 and parts[2] in (3, "3"):
+        return sides("x".join(map(str, parts[:2]))), True
+    return sides(shape), False
+
+
 def sides(shape: Shape | None) -> list[int] | None:
     """A picture's rows and columns."""
     if shape is None:

@@ -22,7 +22,8 @@ class Denoiser:
 
     `function(r, f)` returns the estimate of each entry and its derivative in `r`. `r / f` is the signal
     plus Gaussian noise, of variance `1 / f` if the model is right; `f` is a number or an array like `r`.
-    The function sees a part of the signal at a time, so it must treat each entry on its own.
+    The function sees a part of the signal at a time, so it must treat each entry on its own; a
+    `PictureDenoiser` sees all of it.
     """
 
     function: Function
@@ -36,7 +37,31 @@ class Denoiser:
             raise ValueError("a denoiser's mean must be finite, and its variance finite and above 0")
 
 
-Input: TypeAlias = str | Denoiser | Function
+@dataclass(frozen=True)
+class PictureDenoiser:
+    """A function of the whole signal that takes the place of a prior in `solve`, such as a trained network.
+
+    `function(noisy, sigma)` gets the signal in its `shape` and its own units, plus Gaussian noise of
+    deviation `sigma`, and returns it clean. With `is_complex`, each part has noise of that deviation.
+    """
+
+    function: Callable[[NDArray[Any], float], ArrayLike]
+    is_complex: bool = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise TypeError("a picture's denoiser must be a function of the noisy picture and sigma")
+
+    def clean(self, numbers: Floats, sides: list[int], colours: int, sigma: float) -> Floats:
+        """The function as the native module calls it."""
+        noisy = unflat(numbers, self.is_complex).reshape([*sides, 3] if colours == 3 else sides)
+        clean = np.asarray(self.function(noisy, sigma))
+        if clean.shape != noisy.shape:
+            raise ValueError(f"the denoiser returned the shape {clean.shape}, not {noisy.shape}")
+        return flat("the clean picture", clean, self.is_complex)
+
+
+Input: TypeAlias = str | Denoiser | PictureDenoiser | Function
 
 
 @dataclass(frozen=True)
@@ -66,6 +91,8 @@ class _Callback(Denoiser):
 
 def native_input(name: str, given: Input, *, named: bool = False) -> object:
     """A spec or a callback. `named` is for a sweep, whose record must tell denoisers apart."""
+    if isinstance(given, PictureDenoiser):
+        return given
     if not (callable(given) or isinstance(given, Denoiser)):
         return spec(name, given)
     denoiser = given if isinstance(given, Denoiser) else Denoiser(given)

@@ -179,7 +179,7 @@ def design(
 
     With `optimize=True`, search for the design that needs the fewest measurements for `prior` and
     `channel`, such that a share `success` of `trials` trials end below `target_mse`. With `delta` in
-    place of `success`, search for the lowest error at that δ.
+    place of `success`, search for the lowest error at that δ. The prior "picture" needs `shape` and `delta`.
     """
     choices = {
         "n": check.optional_count("n", n),
@@ -220,9 +220,15 @@ def measure(
     design: Design | FilePath,
     channel: str,
     *,
+    colour: bool = False,
     seed: int = 0,
     threads: int | None = None,
 ) -> NDArray[Any]:
-    """Return a design's measurements of `signal`, which is read row by row, with noise drawn from `seed`."""
+    """Return a design's measurements of `signal`, which is read row by row, with noise drawn from `seed`.
+
+    A picture with three colours along its last axis gives a column for each. A file is read so with `colour`.
+    """
+    if colour and isinstance(signal, str | os.PathLike):
+        signal = _native.read_in_colour(signal)
     source, x = native_source(design), check.doubles("the signal", check.load(signal))
     return source.measure(check.runner(threads), x, check.spec("channel", channel), check.count("seed", seed))

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ._arguments import Floats, flat, numeric, unflat
+from . import _native
+from ._arguments import FilePath, Floats, doubles, flat, load, numeric, spec, unflat
 
 _IN_PLACE = tuple(map(np.dtype, ["float32", "float64", "complex64", "complex128"]))
 
@@ -20,6 +22,17 @@ def native_matrix(matrix: Any) -> tuple[object, int]:
     if len(matrix.shape) != 2:
         raise ValueError(f"the matrix must have rows and columns, not the shape {matrix.shape}")
     return describe(matrix), int(matrix.shape[0]) * int(matrix.shape[1])
+
+
+def native_instrument(
+    operator: str | tuple[str, ArrayLike | FilePath], sides: list[int] | None
+) -> _native.Instrument:
+    """An `operator` argument: a kind and its array, or "KIND:FILE"."""
+    parts = operator.split(":", 1) if isinstance(operator, str) else operator
+    if not isinstance(parts, tuple | list) or len(parts) != 2:
+        raise TypeError('operator must be a kind and its array, such as ("blur", kernel), or "blur:kernel.npy"')
+    kind, array = parts
+    return _native.Instrument(spec("the operator's kind", kind), doubles("the operator's array", load(array)), sides)
 
 
 def _dtype(matrix: Any) -> np.dtype[Any]:

@@ -16,7 +16,7 @@ from ._arguments import FilePath, Floats, Shape
 from ._denoiser import Input, native_input
 from ._design import Design, native_source
 from ._interrupt import run_aside
-from ._matrix import native_matrix
+from ._matrix import native_instrument, native_matrix
 from ._plot import all_axes
 from ._results import Drawn, Result
 
@@ -84,8 +84,8 @@ class Solution(Result):
             return self.runs[0].plot(ax)
         (ax,) = all_axes(ax)
         values = abs(self.estimate) if np.iscomplexobj(self.estimate) else self.estimate
-        if values.ndim == 2:
-            ax.imshow(values, cmap="gray")
+        if values.ndim > 1:
+            ax.imshow(values.clip(0, 1) if values.ndim == 3 else values, cmap="gray")
             return ax
         entries, reach = np.arange(values.size), 2 * np.sqrt(np.maximum(self.variances, 0))
         ax.fill_between(
@@ -108,6 +108,7 @@ def solve(
     matrix: Any = None,
     *,
     design: Design | FilePath | None = None,
+    operator: str | tuple[str, ArrayLike | FilePath] | None = None,
     channel: str,
     prior: Input | None = None,
     basis: str | None = None,
@@ -125,12 +126,14 @@ def solve(
     progress: bool = False,
     callback: Callable[[Iterate], object] | None = None,
 ) -> Solution:
-    """Recover x from the measurements `y` of a `matrix` or of a `design`.
+    """Recover x from the measurements `y` of a `matrix`, a `design` or an `operator`.
 
     `matrix` is an array, a SciPy sparse matrix, a `LinearOperator` or a file. A contiguous array of single
     or double precision is used in place. `noise-var`, `p`, `mean` and `var` are learned where the specs
     leave them out, and so is a mixture if there is no `prior`; `prior` may also be a denoiser.
-    With `basis`, the prior is that of the signal's coefficients. `shape` makes the estimate a picture.
+    With `basis`, the prior is that of the signal's coefficients. `shape` makes the estimate a picture, in
+    colour if it ends in 3; with no prior, the better of "picture" and the mixture is then taken. `operator` is
+    a kind and its array: ("fourier", mask), ("diffraction", masks), ("blur", kernel) or ("pixels", mask).
     A table with one y in each column, or else in each row, gives estimates that are laid out likewise.
     `intercept` adds an unknown constant to Ax, and `weights` says how much each measurement counts.
     `method` is "auto", "gamp", "vamp" or "sampler". `start` is a first guess. After `time_limit` seconds the
@@ -138,15 +141,21 @@ def solve(
 
     Warns with `DoubtWarning` unless the status is "converged".
     """
-    if (matrix is None) == (design is None):
-        raise TypeError("solve needs either matrix or design")
+    if sum(given is not None for given in (matrix, design, operator)) != 1:
+        raise TypeError("solve needs either matrix or design, or else operator")
     given = matrix if isinstance(matrix, Design) else design
-    sensor, entries = native_matrix(check.load(matrix)) if given is None else (native_source(given), 0)
+    sides, colour = check.sides_and_colour(shape)
+    sensor: object
+    if operator is not None:
+        sensor, entries = native_instrument(operator, sides), 0
+    else:
+        sensor, entries = native_matrix(check.load(matrix)) if given is None else (native_source(given), 0)
     known = {
         "prior": None if prior is None else native_input("prior", prior),
         "channel": check.spec("channel", channel),
         "basis": check.optional_spec("basis", basis),
-        "shape": check.sides(shape),
+        "shape": sides,
+        "colour": colour,
         "start": None if start is None else check.doubles("the start", check.load(start)),
         "intercept": bool(intercept),
         "weights": check.weights(weights),

@@ -31,5 +31,7 @@ pub fn in_basis(design: Design, kind: BasisKind, shape: Option<[usize; 2]>) -> R
         ));
     }
     let basis = Some(Basis::new(kind, shape, design.layout.n())?);
-    Ok(Design { basis, ..design })
+    let design = Design { basis, ..design };
+    design.check()?;
+    Ok(design)
 }

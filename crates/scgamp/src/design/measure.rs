@@ -1,11 +1,14 @@
 use glm_core::{Channel, Values};
-use ndarray::Dimension;
-use sensing::{Design, DesignMap, Precision};
+use ndarray::{Dimension, IxDyn};
+use sensing::{Design, DesignMap, Precision, Products};
 
 use crate::seeds::Draw;
 use crate::{Error, Result};
 
 /// Takes a design's measurements of `x`, read row by row, with noise drawn from `seed`.
+///
+/// A picture with three colours along its last axis, and a pixel for each unknown, gives three values
+/// for each measurement. [`measure_picture`] sets them out in columns.
 pub fn measure<'a, D: Dimension>(
     design: &Design,
     channel: &dyn Channel,
@@ -13,7 +16,9 @@ pub fn measure<'a, D: Dimension>(
     seed: u64,
 ) -> Result<Values<'static>> {
     let x = x.into();
-    let shape = x.shape();
+    let has_colours =
+        matches!(*x.shape(), [rows, columns, 3] if rows * columns == design.layout.n());
+    let shape = &x.shape()[..x.shape().len() - usize::from(has_colours)];
     let is_vector = shape.contains(&shape.iter().product());
     let wanted = design.basis.map(|basis| basis.shape);
     if let Some([rows, columns]) = wanted.filter(|wanted| !is_vector && shape != wanted) {
@@ -30,7 +35,29 @@ pub fn measure<'a, D: Dimension>(
         )));
     }
     let map = DesignMap::new(design.clone(), Precision::Double)?;
+    if has_colours {
+        let (field, matrix) = (design.ensemble.field(), map.matrix());
+        let mut z = vec![0.0; 3 * design.layout.m() * field.width()];
+        matrix
+            .for_each_of(3)
+            .forward(&x.numbers_in(field, "the signal")?, &mut z)?;
+        return through(channel, Values::vector(field, z), seed);
+    }
     observe(&map, channel, &x, seed)
+}
+
+/// [`measure`], with a column for each colour where they were measured apart.
+pub fn measure_picture<'a, D: Dimension>(
+    design: &Design,
+    channel: &dyn Channel,
+    x: impl Into<Values<'a, D>>,
+    seed: u64,
+) -> Result<Values<'static, IxDyn>> {
+    let (y, m) = (measure(design, channel, x, seed)?, design.layout.m());
+    Ok(match y.shape() == [m] {
+        true => y.into_dyn(),
+        false => Values::from_numbers(y.field(), IxDyn(&[m, 3]), y.numbers().into_owned()),
+    })
 }
 
 pub(crate) fn observe(
@@ -39,7 +66,10 @@ pub(crate) fn observe(
     x: &Values<'_>,
     seed: u64,
 ) -> Result<Values<'static>> {
-    let z = map.forward(x)?;
+    through(channel, map.forward(x)?, seed)
+}
+
+fn through(channel: &dyn Channel, z: Values<'_>, seed: u64) -> Result<Values<'static>> {
     let y = channel.measure(&mut Draw::Noise.rng(seed), &z)?;
     if !(z.numbers().iter().chain(y.numbers().iter())).all(|value| value.is_finite()) {
         return Err(Error::Invalid(

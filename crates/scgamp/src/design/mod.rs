@@ -11,8 +11,8 @@ mod source;
 
 pub use export::{export, write_export};
 pub use make::{design, in_basis};
-pub use measure::measure;
 pub(crate) use measure::observe;
+pub use measure::{measure, measure_picture};
 pub use optimize::{Optimizer, Optimum};
 pub use options::DesignOptions;
 pub use source::DesignSource;

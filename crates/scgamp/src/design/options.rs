@@ -1,4 +1,5 @@
-use glm_core::{Field, parse_channel, parse_prior};
+use glm_core::{Field, parse_channel, parse_channel_in, parse_denoiser, parse_prior};
+use sc_design::Coupling;
 use sensing::{Basis, BasisKind, Design, Ensemble};
 
 use crate::{DesignSource, Error, Optimizer, Result, design, in_basis};
@@ -31,10 +32,51 @@ impl DesignOptions {
             source.deltas(self.delta.map(|delta| vec![delta]))?[0],
             self.seed.or(stored.map(|design| design.seed)).unwrap_or(0),
         )?;
-        match self.basis(n, stored.and_then(|design| design.basis))? {
+        let basis = self
+            .basis
+            .or((made.ensemble == Ensemble::Picture && self.shape.is_some())
+                .then_some(BasisKind::Dct));
+        match (Self { basis, ..*self }).basis(n, stored.and_then(|design| design.basis))? {
             Some(basis) => in_basis(made, basis.kind, Some(basis.shape)),
-            None => Ok(made),
+            None => Ok(made.check().map(|()| made)?),
         }
+    }
+
+    /// The design for a picture's prior, or `None` for any other. It needs no search, so `is_tuned`, which
+    /// says that the user has set an option of one, is refused.
+    pub fn for_pictures(
+        &self,
+        prior: &str,
+        channel: &str,
+        is_tuned: bool,
+    ) -> Result<Option<Design>> {
+        let input = parse_denoiser(prior)?;
+        let Some(field) = input.picture().and(input.field()) else {
+            return Ok(None);
+        };
+        if is_tuned || self.basis.is_some() || self.shape.is_none() || self.delta.is_none() {
+            let cause = "a design for pictures needs `shape` and `delta`, and takes no `basis`, `success`, `target_mse` or `trials`";
+            return Err(Error::Invalid(cause.into()));
+        }
+        // Any other channel clips the large low frequencies, or loses their signs.
+        let is_plain = parse_channel_in(channel, field)?.is_additive()
+            && field == Field::Real
+            && self.delta <= Some(1.0);
+        let ensemble = self.ensemble.unwrap_or(if is_plain {
+            Ensemble::Picture
+        } else {
+            Ensemble::default_for(field)
+        });
+        let shape = self.shape.filter(|_| ensemble == Ensemble::Picture);
+        let options = Self {
+            n: self.n(),
+            ensemble: Some(ensemble),
+            shape,
+            ..*self
+        };
+        options
+            .apply(&DesignSource::Coupling(Coupling::iid()))
+            .map(Some)
     }
 
     /// The search for a design with these choices, for a model's specs.

@@ -12,7 +12,17 @@ use crate::{Error, Result};
 
 /// Reads an array file, in double precision.
 pub fn read_values(location: &Path) -> Result<Values<'static, IxDyn>> {
-    let mut array = scgamp_files::read_array(location)?;
+    scgamp_files::read_array(location)
+        .map(values_of)
+        .map_err(Error::from)
+}
+
+/// The same, but a colour picture keeps its red, green and blue along a last axis.
+pub fn read_in_colour(location: &Path) -> Result<Values<'static, IxDyn>> {
+    Ok(values_of(scgamp_files::read_in_colour(location)?))
+}
+
+fn values_of(mut array: Array) -> Values<'static, IxDyn> {
     let shape = IxDyn(&array.shape).set_f(array.order == Order::ColumnMajor);
     // The values are taken in the order in which they lie.
     array.order = Order::RowMajor;
@@ -22,7 +32,7 @@ pub fn read_values(location: &Path) -> Result<Values<'static, IxDyn>> {
     } else {
         Field::Real
     };
-    Ok(Values::from_numbers(field, shape, numbers))
+    Values::from_numbers(field, shape, numbers)
 }
 
 /// Reads the measurements that `recovery` is to solve.
@@ -30,11 +40,25 @@ pub fn read_measurements(
     location: &Path,
     recovery: &Recovery<'_>,
 ) -> Result<Values<'static, IxDyn>> {
-    let (y, [m, _], file) = (read_values(location)?, recovery.size(), location.display());
+    let read = if recovery.is_for_pictures() {
+        read_in_colour
+    } else {
+        read_values
+    };
+    let (y, [m, _], file) = (
+        recovery.measured(read(location)?),
+        recovery.size(),
+        location.display(),
+    );
     let is_table = recovery.is_table(y.shape());
     let is_table = is_table.map_err(|cause| Error::Invalid(format!("{file}: {cause}")))?;
     // A table of text with m values in all is more likely a mistake than a picture.
-    if !(is_table || y.shape().contains(&m) || m == 1 || scgamp_files::is_picture(location)) {
+    if !(is_table
+        || recovery.is_for_pictures()
+        || y.shape().contains(&m)
+        || m == 1
+        || scgamp_files::is_picture(location))
+    {
         let shape = y.shape();
         return Err(Error::Invalid(format!(
             "{file}: y has the shape {shape:?}, but there are {m} measurements"

@@ -11,7 +11,7 @@ use sc_design::{Blocks, Coupling, Layout};
 use se::Theory;
 use sensing::Ensemble;
 
-use crate::{DesignSource, Result};
+use crate::{DesignSource, Error, Result};
 
 fn pooled(family: &ChannelFamily, layout: Option<&Layout>) -> Result<ChannelFamily> {
     let large = Coupling::iid().layout(Blocks::MAX_TOTAL, Blocks::MAX_TOTAL)?;
@@ -25,6 +25,11 @@ pub fn theory_for(
     ensemble: Ensemble,
     layout: Option<&Layout>,
 ) -> Result<Theory> {
+    if ensemble == Ensemble::Picture {
+        return Err(Error::Invalid(
+            "a design for pictures has no theory, as its entries are not alike".into(),
+        ));
+    }
     let mut channel = channel_in(Arc::clone(channel), prior.field())?;
     if ensemble.in_field(prior.field())? == Ensemble::Pooling {
         let noise = pooled(&channel.into(), layout)?.noise();

@@ -23,10 +23,12 @@ pub enum Ensemble {
     ComplexGaussian,
     /// Sparse 0/1 pools for group testing, whose measurements are counts. See [`Pools`](crate::Pools).
     Pooling,
+    /// A picture's lowest frequencies, and mixtures of the next. Its entries are not alike, so it has no theory.
+    Picture,
 }
 
 impl Ensemble {
-    /// Every ensemble.
+    /// Every ensemble that takes any layout, which is all but [`Picture`](Self::Picture).
     pub const ALL: [Self; 7] = [
         Self::Gaussian,
         Self::Rademacher,
@@ -76,6 +78,7 @@ impl Ensemble {
             Self::Fourier => "fourier",
             Self::ComplexGaussian => "complex-gaussian",
             Self::Pooling => "pooling",
+            Self::Picture => "picture",
         }
     }
 }
@@ -91,9 +94,15 @@ impl FromStr for Ensemble {
 
     fn from_str(name: &str) -> Result<Self> {
         let named = |ensemble: &Self| ensemble.name().eq_ignore_ascii_case(name.trim());
-        Self::ALL.into_iter().find(named).ok_or_else(|| {
-            let all = Self::ALL.map(Self::name).join(", ");
-            Error::Invalid(format!("unknown ensemble `{name}`; choose from {all}"))
-        })
+        Self::ALL
+            .into_iter()
+            .chain([Self::Picture])
+            .find(named)
+            .ok_or_else(|| {
+                let all = Self::ALL.map(Self::name).join(", ");
+                Error::Invalid(format!(
+                    "unknown ensemble `{name}`; choose from {all}, picture"
+                ))
+            })
     }
 }

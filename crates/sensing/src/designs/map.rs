@@ -4,8 +4,12 @@ use glm_core::Values;
 
 use super::dense::{Dense, Sampler};
 use super::fast::{Dct, Fast, Fourier, Hadamard};
+use super::frequencies::Frequencies;
 use crate::kernels::real::Real;
-use crate::{BasisPlan, Design, Ensemble, Operator, Pools, Precision, Result, require_memory};
+use crate::{
+    BasisPlan, Design, Ensemble, Matrix, Operator, Pools, Precision, Products, Result,
+    require_memory,
+};
 
 impl Design {
     /// Refuses a design that cannot be solved in this machine's memory, and otherwise tells how
@@ -22,6 +26,7 @@ impl Design {
                 "; the `hadamard`, `dct` and `fourier` ensembles store no matrix",
             ),
             Ensemble::Pooling => (8.0 * Pools::gain(layout) * n as f64, ""),
+            Ensemble::Picture => (48.0 * n as f64, ""),
             Ensemble::Dct | Ensemble::Hadamard | Ensemble::Fourier => {
                 (5.0 * bands.clone().sum::<f64>(), "")
             }
@@ -30,6 +35,14 @@ impl Design {
         let solving = 8.0 * bands.sum::<f64>() + 80.0 * n as f64 + 48.0 * m as f64;
         let what = || format!("a {m} × {n} `{}` design", self.ensemble);
         require_memory((stored + solving) * width, what, advice)
+    }
+
+    /// Refuses a design whose ensemble does not suit its layout or its basis.
+    pub fn check(&self) -> Result<()> {
+        match self.ensemble {
+            Ensemble::Picture => Frequencies::shape_of(self).map(drop),
+            _ => Ok(()),
+        }
     }
 
     /// Draws the matrix.
@@ -51,6 +64,7 @@ impl Design {
             Ensemble::Hadamard => Box::new(Fast::<T, Hadamard<T>>::draw(self)),
             Ensemble::Fourier => Box::new(Fast::<T, Fourier<T>>::draw(self)),
             Ensemble::Pooling => Box::new(Pools::draw(self)),
+            Ensemble::Picture => Box::new(Frequencies::draw(self)?),
         })
     }
 }
@@ -104,6 +118,17 @@ impl DesignMap {
         }
     }
 
+    /// The matrix as it acts on the signal itself.
+    pub fn matrix(&self) -> Matrix<'_> {
+        let (layout, operator) = (&self.design.layout, self.operator());
+        Matrix::from_products(
+            [layout.m(), layout.n()],
+            operator.field(),
+            operator.precision(),
+            self,
+        )
+    }
+
     /// z = Ax.
     pub fn forward<'a>(&self, x: impl Into<Values<'a>>) -> Result<Values<'static>> {
         let (x, field) = (x.into(), self.operator().field());
@@ -124,5 +149,23 @@ impl DesignMap {
             .adjoint(&s.numbers_in(field, "the vector")?)?;
         self.basis.iter().for_each(|basis| basis.synthesise(&mut r));
         Ok(Values::vector(field, r))
+    }
+}
+
+impl Products for &DesignMap {
+    fn forward(&self, x: &[f64], z: &mut [f64]) -> Result<()> {
+        let mut x = std::borrow::Cow::from(x);
+        self.basis
+            .iter()
+            .for_each(|basis| basis.analyse(x.to_mut()));
+        self.operator()
+            .forward(&x)
+            .map(|product| z.copy_from_slice(&product))
+    }
+
+    fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()> {
+        r.copy_from_slice(&self.operator().adjoint(s)?);
+        self.basis.iter().for_each(|basis| basis.synthesise(r));
+        Ok(())
     }
 }

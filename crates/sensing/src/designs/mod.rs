@@ -4,6 +4,7 @@ mod dense;
 mod design;
 mod ensemble;
 pub(crate) mod fast;
+mod frequencies;
 mod map;
 mod pools;
 

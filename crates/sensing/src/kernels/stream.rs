@@ -9,6 +9,7 @@ pub(crate) enum Purpose {
     HadamardSigns = 4,
     PoolColumn = 5,
     Probe = 6,
+    Frequencies = 7,
 }
 
 /// The SplitMix64 generator.

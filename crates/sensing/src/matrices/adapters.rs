@@ -2,20 +2,29 @@
 
 use glm_core::Field;
 
-use super::{Matrix, Products, Storage};
+use super::{Matrix, Products};
 use crate::basis::InBasis;
 use crate::{Basis, Result};
 
-/// A real matrix applied to each part of a complex vector.
-struct OnParts<'a>(&'a Matrix<'a>);
+/// A matrix applied to each of several interleaved vectors: colours, or the parts of complex values.
+struct OnParts<'a>(&'a Matrix<'a>, usize);
 
 impl OnParts<'_> {
-    fn multiply(&self, along: Storage, vector: &[f64], products: &mut [f64]) -> Result<()> {
-        let mut part = vec![0.0; products.len() / 2];
-        for index in 0..2 {
-            let values: Vec<f64> = vector[index..].iter().step_by(2).copied().collect();
-            self.0.multiply(along, &values, &mut part)?;
-            (products[index..].iter_mut().step_by(2).zip(&part))
+    fn each(
+        &self,
+        vector: &[f64],
+        products: &mut [f64],
+        map: impl Fn(&[f64], &mut [f64]) -> Result<()>,
+    ) -> Result<()> {
+        let (width, count) = (self.0.field.width(), self.1);
+        let mut part = vec![0.0; products.len() / count];
+        for index in 0..count {
+            let own = vector.chunks(width).skip(index).step_by(count);
+            map(&own.flatten().copied().collect::<Vec<_>>(), &mut part)?;
+            let places = products.chunks_mut(width).skip(index).step_by(count);
+            places
+                .flatten()
+                .zip(&part)
                 .for_each(|(product, part)| *product = *part);
         }
         Ok(())
@@ -24,11 +33,11 @@ impl OnParts<'_> {
 
 impl Products for OnParts<'_> {
     fn forward(&self, x: &[f64], z: &mut [f64]) -> Result<()> {
-        self.multiply(Storage::Rows, x, z)
+        self.each(x, z, |x, z| self.0.forward(x, z))
     }
 
     fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()> {
-        self.multiply(Storage::Columns, s, r)
+        self.each(s, r, |s, r| self.0.adjoint(s, r))
     }
 }
 
@@ -60,12 +69,22 @@ impl Matrix<'_> {
         let [m, n] = self.shape;
         match self.field {
             Field::Real => {
-                Matrix::from_products([m, n], Field::Complex, self.precision, OnParts(self))
+                Matrix::from_products([m, n], Field::Complex, self.precision, OnParts(self, 2))
             }
             Field::Complex => {
                 Matrix::from_products([2 * m, n], Field::Real, self.precision, Stacked(self))
             }
         }
+    }
+
+    /// The matrix as it acts on `count` signals whose values alternate, as a picture's colours do.
+    pub fn for_each_of(&self, count: usize) -> Matrix<'_> {
+        Matrix::from_products(
+            self.shape.map(|side| side * count),
+            self.field,
+            self.precision,
+            OnParts(self, count),
+        )
     }
 
     /// The matrix as it acts on a signal's coefficients in `basis`.

@@ -288,4 +288,11 @@ impl Products for Matrix<'_> {
     fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()> {
         self.multiply(Storage::Columns, s, r)
     }
+
+    fn ridge_inverse(&self, ridge: f64, r: &[f64]) -> Option<Vec<f64>> {
+        match &self.store {
+            Store::Free(free) => free.ridge_inverse(ridge, r),
+            _ => None,
+        }
+    }
 }

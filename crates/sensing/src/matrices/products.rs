@@ -16,6 +16,11 @@ pub trait Products: Send + Sync {
 
     /// Sets r = Aᴴs.
     fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()>;
+
+    /// (AᴴA + `ridge`·I)⁻¹r, if the map's structure gives it cheaply.
+    fn ridge_inverse(&self, _ridge: f64, _r: &[f64]) -> Option<Vec<f64>> {
+        None
+    }
 }
 
 /// A and Aᴴ.

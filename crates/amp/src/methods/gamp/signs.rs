@@ -11,6 +11,7 @@ use std::ops::Range;
 use glm_core::simd::squared_distance;
 use glm_core::{Channel, Field, Prior};
 use rayon::prelude::*;
+use sensing::Tile;
 
 use super::column::Column;
 use super::output::{gather, respond};
@@ -94,14 +95,21 @@ impl Signs<'_> {
             .into_iter()
             .filter(|flip| flip.gain > -CERTAIN / 2.0)
             .collect();
-        let Some(prior) = self.problem.model.prior().filter(|_| !flips.is_empty()) else {
+        if flips.is_empty() {
             return Ok(0.0);
-        };
-        let distances = self.columns.iter().map(|column| {
-            let r: Vec<f64> = column.r.iter().map(|r| -r).collect();
+        }
+        let distances = self.columns.iter().enumerate().map(|(block, column)| {
+            let mut r: Vec<f64> = column.r.iter().map(|r| -r).collect();
             let (mut flipped, mut variances) =
                 (vec![0.0; r.len()], vec![0.0; column.variances.len()]);
-            prior.denoise(&r, column.level(), &mut flipped, &mut variances)?;
+            let tile = Tile {
+                field: self.problem.field,
+                start: 0,
+                input: &mut r,
+                output: &mut flipped,
+                derivative: &mut variances,
+            };
+            self.problem.denoise(block, tile, column.level())?;
             Ok(squared_distance(&flipped, &column.estimate) / self.problem.layout.n() as f64)
         });
         let distances = distances.collect::<Result<Vec<f64>>>()?;
@@ -188,7 +196,7 @@ impl Signs<'_> {
         };
         let unturned = evidence(Turn::NONE)?;
         let mut weigh = |angle: f64| Ok((Turn(angle), evidence(Turn(angle))? - unturned));
-        if problem.field == Field::Real {
+        if problem.field == Field::Real || problem.model.is_on_real_axis {
             return Ok(vec![weigh(PI)?]);
         }
         let mut step = TAU / ANGLES as f64;
@@ -214,8 +222,8 @@ impl Signs<'_> {
             return gain;
         }
         for column in &self.columns[blocks] {
-            for (place, &r) in column.r.iter().enumerate() {
-                let f = column.level().at(place);
+            for (place, r) in column.r.chunks(self.problem.field.width()).enumerate() {
+                let ([r, _], f) = self.problem.model.for_prior(r, column.level().at(place));
                 // Beyond this precision the two logarithms would differ only by their rounding.
                 let blur = (1e8 / (f * self.problem.power()).abs()).min(1.0);
                 let (r, f) = (r * blur, f * blur);

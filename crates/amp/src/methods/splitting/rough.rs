@@ -1,0 +1,216 @@
+//! The first stage: a rough picture under total variation, with the noise and the contrast.
+
+use glm_core::Role;
+use glm_core::pictures::Variation;
+use glm_core::simd::squared_distance;
+
+use super::iterate::Iterate;
+use super::{Run, Watch, signs};
+use crate::Result;
+use crate::control::verdict::Fault;
+use crate::vector::{blend, dot, energy};
+
+/// σ as a share of the contrast, which sets only the speed here.
+const DEVIATION: f64 = 0.15;
+/// Total variation is the log-prior of gradients whose mean size is the contrast over this.
+const SHARPNESS: f64 = 6.0;
+/// The noise falls by this factor from one rung to the next, after this many iterations.
+const DESCENT: f64 = 3.0;
+const ITERATIONS: usize = 8;
+const MOST_RUNGS: usize = 20;
+/// With less than this share of y's freedom left unfitted, y is as good as interpolated.
+const LEAST_LEFT: f64 = 0.03;
+/// The iterations over which any other channel's σ falls, and those that follow.
+const ANNEALING: [usize; 2] = [60, 20];
+/// The root mean square that is given to a picture whose scale y does not tell.
+const USUAL_SIZE: f64 = 0.5;
+/// The share of a usual picture's power that is not in its mean.
+const USUAL_DETAIL: f64 = 0.2;
+
+/// What the first stage has found.
+pub(super) struct Rough {
+    pub iterate: Iterate,
+    /// The deviation of the picture's numbers about the mean of their colour.
+    pub contrast: f64,
+    /// The variance in each number of the picture that y's noise causes.
+    pub passed_noise: f64,
+    /// The mean square error with which a number of z is predicted from the others, in the picture's units.
+    pub prediction_error: f64,
+    /// The log-likelihood of predictions, to compare two stages on one y.
+    pub evidence: f64,
+    /// The share of the picture's numbers that y determines.
+    pub determined: f64,
+    /// Whether y shows no noise.
+    pub is_interpolated: bool,
+    pub fault: Option<Fault>,
+}
+
+fn step(
+    run: &Run<'_>,
+    (iterate, variation): &mut (Iterate, Variation),
+    deviation: f64,
+    contrast: f64,
+) -> Result<()> {
+    let weight = SHARPNESS * deviation * deviation / contrast;
+    iterate.step(&run.linear, deviation, |noisy, _| {
+        Ok(run.bounded(variation.clean(noisy, weight)))
+    })
+}
+
+/// The flat picture that fits y best, and the mean square that it leaves.
+fn flat_fit(run: &Run<'_>) -> Result<(Vec<f64>, f64)> {
+    let (depth, mut left) = (run.canvas.depth(), run.y.to_vec());
+    let mut levels = vec![0.0; depth];
+    for (part, level) in levels.iter_mut().enumerate() {
+        let unit =
+            Vec::from_iter((0..run.canvas.numbers()).map(|place| f64::from(place % depth == part)));
+        let image = run.linear.forward(&unit)?;
+        // A mean that the matrix barely sees is not read from y.
+        *level = dot(&image, &left)
+            / (energy(&image) + run.row_energy * 1e-3 * left.len() as f64 / depth as f64);
+        blend(&mut left, 1.0, &image, -*level);
+    }
+    Ok((
+        levels.repeat(run.canvas.numbers() / depth),
+        energy(&left) / left.len() as f64,
+    ))
+}
+
+/// For Gaussian noise. The assumed noise goes down a ladder until cross-validation objects. A twin, on
+/// a slightly disturbed y, tells how much of y the fit absorbs.
+pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
+    let (linear, y, (flat, detail)) = (&run.linear, run.y, flat_fit(run)?);
+    let (power, count) = (
+        energy(y) / y.len() as f64,
+        (y.len() - linear.held.len() * linear.field.width()) as f64,
+    );
+    let detail = detail.max(1e-12 * power).max(1e-200);
+    let [fitted, _] = linear.fit(y, &flat, 0.0, &mut vec![0.0; flat.len()])?;
+    // Least squares finds only the share of the picture that the rows span, unless they favour smooth ones.
+    let (white, spanned) = (
+        (detail / run.row_energy).sqrt(),
+        (y.len() as f64 / flat.len() as f64).min(1.0),
+    );
+    let guess = (run.contrast(&fitted) / spanned.sqrt()).max(1e-3 * white);
+    let start = Iterate {
+        target: y.to_vec(),
+        noise: detail / 4.0,
+        ..Iterate::new(linear, run.job.start.map_or(flat, <[f64]>::to_vec))?
+    };
+    let mut own = (start, Variation::new(run.canvas));
+    let (mut twin, probe, size) = (
+        own.clone(),
+        signs(y.len(), run.job.seed),
+        0.004 * detail.sqrt(),
+    );
+    blend(&mut twin.0.target, 1.0, &probe, size);
+    let (mut best, mut contrast) = (None::<(f64, Rough)>, guess);
+    for rung in 0..MOST_RUNGS {
+        let deviation = DEVIATION * contrast;
+        for _ in 0..ITERATIONS * (1 + usize::from(rung == 0)) {
+            step(run, &mut own, deviation, contrast)?;
+            step(run, &mut twin, deviation, contrast)?;
+            if !watch.goes_on(&own.0.x, deviation)? {
+                break;
+            }
+        }
+        let absorbed = dot(&probe, &linear.residual(&twin.0.z, &own.0.z)) / (size * count);
+        let left = (1.0 - absorbed).clamp(1e-3, 1.0);
+        let error = energy(&linear.residual(y, &own.0.z)) / (count * left * left);
+        contrast = run
+            .contrast(&own.0.clean)
+            .max(guess * 0.8f64.powi(rung as i32 + 1));
+        match &best {
+            Some((lowest, _)) if error > 1.01 * lowest => break,
+            _ => {
+                // Where most of y is absorbed, so is some of its noise.
+                let is_interpolated = left < 2.0 * LEAST_LEFT || error < 1e-6 * detail;
+                let noise = (error
+                    * left
+                    * if is_interpolated {
+                        0.01
+                    } else {
+                        1.0 + 0.8 * (1.0 - left)
+                    })
+                .max(1e-12 * detail);
+                let response =
+                    squared_distance(&twin.0.x, &own.0.x) / (size * size * own.0.x.len() as f64);
+                let is_unrelated = power > 0.0 && error > power * (1.0 - 12.0 / count);
+                let rough = Rough {
+                    iterate: Iterate {
+                        noise,
+                        ..own.0.clone()
+                    },
+                    contrast,
+                    passed_noise: noise * response,
+                    prediction_error: error * contrast * contrast / detail,
+                    determined: ((1.0 - left) * count / own.0.x.len() as f64).min(1.0),
+                    evidence: -0.5 * count * error.ln(),
+                    is_interpolated,
+                    fault: is_unrelated.then_some(Fault::Unrelated),
+                };
+                best = Some((best.map_or(error, |best| best.0.min(error)), rough));
+            }
+        }
+        if left < LEAST_LEFT || watch.is_stopped {
+            break;
+        }
+        own.0.noise /= DESCENT;
+        twin.0.noise /= DESCENT;
+    }
+    Ok(best.expect("the first rung is kept").1)
+}
+
+/// For any other channel. σ falls from the contrast, and with it the doubt about z.
+pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
+    let (flat, width) = (run.flat(), run.linear.field.width());
+    let image = run.linear.forward(&flat)?;
+    let mut blind = run.predictions(&vec![0.0; image.len()], 0.0, 0..image.len() / width);
+    for (tau, z) in blind.tau.iter_mut().zip(image.chunks(width)) {
+        let own: f64 = z.iter().map(|part| part * part).sum();
+        *tau = (1.0 - USUAL_DETAIL) * own + USUAL_DETAIL * run.row_energy * width as f64;
+    }
+    let power = blind.best_scale(run.channel())?;
+    let is_stated =
+        run.family.noise().is_some_and(|noise| noise > 0.0) && !run.family.learns(Role::Noise);
+    run.size = (power.is_none() && !is_stated && run.channel().outputs().density_from.is_none())
+        .then_some(USUAL_SIZE);
+    let power = power.unwrap_or(USUAL_SIZE * USUAL_SIZE);
+    let level = ((1.0 - USUAL_DETAIL) * power).sqrt();
+    let start = run.job.start.map_or_else(
+        || flat.iter().map(|unit| unit * level).collect(),
+        <[f64]>::to_vec,
+    );
+    let mut own = (
+        Iterate::new(&run.linear, run.bounded(start))?,
+        Variation::new(run.canvas),
+    );
+    let usual = (USUAL_DETAIL * power).sqrt();
+    let (mut contrast, [falling, rest]) = (usual, ANNEALING);
+    for round in 0..falling + rest {
+        let progress = (round as f64 / falling as f64).min(1.0);
+        contrast = run
+            .contrast(&own.0.clean)
+            .max(usual * 0.1f64.powf(progress));
+        let deviation = contrast * DEVIATION.powf(progress);
+        run.observe(&mut own.0, deviation)?;
+        step(run, &mut own, deviation, contrast)?;
+        if !watch.goes_on(&own.0.x, deviation)? {
+            break;
+        }
+    }
+    let (tau, evidence) = run.test(&own.0.z, power * run.row_energy)?;
+    let gain = evidence - run.test(&vec![0.0; image.len()], power * run.row_energy)?.1;
+    let precision = run.row_energy * image.len() as f64 / (flat.len() as f64 * own.0.noise);
+    Ok(Rough {
+        passed_noise: 0.25 / (precision + (DEVIATION * contrast).powi(-2)),
+        prediction_error: tau / run.row_energy.max(energy(&image) / image.len() as f64),
+        iterate: own.0,
+        contrast,
+        evidence,
+        determined: (run.y.len() as f64 / flat.len() as f64).min(1.0)
+            * (precision / (precision + (DEVIATION * contrast).powi(-2))).sqrt(),
+        is_interpolated: false,
+        fault: (gain < crate::control::verdict::RELATED).then_some(Fault::Unrelated),
+    })
+}
