@@ -289,10 +289,20 @@ fn a_centred_mask_is_refused() {
 
 #[test]
 fn a_real_signal_under_a_complex_design_needs_fewer_measurements() {
-    for (prior, channel, delta) in [
-        ("bernoulli-exponential:p=0.2", "linear", 0.3),
-        ("gaussian:mean=1,var=1", "phase-retrieval", 1.3),
-        ("bernoulli", "magnitude", 0.7),
+    for (prior, channel, ensemble, delta) in [
+        (
+            "bernoulli-exponential:p=0.2",
+            "linear",
+            Ensemble::Fourier,
+            0.3,
+        ),
+        (
+            "gaussian:mean=1,var=1",
+            "phase-retrieval",
+            Ensemble::ComplexGaussian,
+            1.3,
+        ),
+        ("bernoulli", "magnitude", Ensemble::Fourier, 0.7),
     ] {
         let truth = if prior == "bernoulli" {
             "bernoulli:p=0.3"
@@ -300,8 +310,8 @@ fn a_real_signal_under_a_complex_design_needs_fewer_measurements() {
             prior
         };
         let (design, x) = (
-            iid(Ensemble::Fourier, delta),
-            scgamp::parse_prior(truth).unwrap().draw(&mut rng(), N),
+            scgamp::design(&"iid".parse().unwrap(), ensemble, 2000, delta, 0).unwrap(),
+            scgamp::parse_prior(truth).unwrap().draw(&mut rng(), 2000),
         );
         let y = measure(
             &design,

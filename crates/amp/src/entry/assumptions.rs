@@ -65,13 +65,16 @@ pub(super) fn model(recovery: &Recovery<'_>, field: Field, basis: Option<Basis>)
         .channel
         .clone()
         .map_or_else(|| "linear".parse(), Ok)?;
-    // Gaussian noise lets a user's matrix be stacked instead, which VAMP makes more of.
+    // Gaussian noise lets a matrix of one block be stacked instead, which VAMP makes more of.
     let is_additive = channel
         .function()
         .channel()
         .is_some_and(|own| own.is_additive());
     let is_on_real_axis = (own_field, field) == (Field::Complex, Field::Real)
-        && !(is_additive && recovery.design().is_none());
+        && !(is_additive
+            && recovery
+                .design()
+                .is_none_or(|own| own.layout.base().is_iid()));
     let mut channel = channel.in_field(if is_on_real_axis { own_field } else { field })?;
     // Only under a prior does y tell the noise from the error.
     if prior.function().prior().is_none() && channel.learns(Role::Noise) {

@@ -26,6 +26,9 @@ const LEAST_SIDE: usize = 16;
 const CHEAP: usize = 2500;
 /// An error below this share of the signal's power is one that a picture's prior will not beat.
 const SHARP: f64 = 1e-4;
+const EXACT: f64 = 1e-7;
+/// The iterations that a prior for entries gets on a large matrix, once there is a good picture.
+const BRIEF: usize = 100;
 /// The memory that a solve takes for each number of x or of y.
 const BYTES: f64 = 200.0;
 
@@ -173,17 +176,28 @@ impl Scene<'_> {
 
     /// Solves under both kinds of prior, as far as each may be the better, and keeps the better for each y.
     fn contest(&self, y: Values<'_, IxDyn>, observer: &mut Observer<'_>) -> Result<Solutions> {
-        let by_entries = |observer: &mut Observer<'_>| {
-            entries::solve(self.recovery, y.clone(), self.deadline, observer)
+        let by_entries = |recovery: &Recovery<'_>, observer: &mut Observer<'_>| {
+            entries::solve(recovery, y.clone(), self.deadline, observer)
         };
         let is_late = || self.deadline.is_some_and(|end| Instant::now() >= end);
-        let is_sharp =
-            |run: &Solution| is_vouched_for(run) && run.estimated_mse <= SHARP * power(run);
-        let is_cheap = self.is_isotropic || self.matrix.shape()[1] <= CHEAP;
-        let first = match is_cheap.then(|| by_entries(observer)).transpose()? {
-            Some(first) if first.runs.iter().all(is_sharp) || is_late() => return Ok(first),
-            first => first,
+        let is_within = |run: &Solution, share: f64| {
+            is_vouched_for(run) && run.estimated_mse <= share * power(run)
         };
+        let is_cheap = self.is_isotropic || self.matrix.shape()[1] <= CHEAP;
+        let first =
+            match is_cheap
+                .then(|| by_entries(self.recovery, observer))
+                .transpose()?
+            {
+                Some(first)
+                    if first.runs.iter().all(|run| {
+                        is_within(run, if self.is_isotropic { SHARP } else { EXACT })
+                    }) || is_late() =>
+                {
+                    return Ok(first);
+                }
+                first => first,
+            };
         let (pictures, signs) = self.solve(y.clone(), observer)?;
         let has_basis = self.recovery.basis.is_some();
         let may_lose = |(run, signs): (&Solution, &Signs)| {
@@ -197,13 +211,22 @@ impl Scene<'_> {
         let mut kept = match first {
             Some(first) => first,
             None if pictures.runs.iter().zip(&signs).any(may_lose) && !is_late() => {
-                by_entries(observer)?
+                let mut brief = self.recovery.clone();
+                if !signs.iter().any(|signs| signs.is_poor) {
+                    brief.options.max_iterations.get_or_insert(BRIEF);
+                }
+                by_entries(&brief, observer)?
             }
             None => return Ok(pictures),
         };
         for ((kept, picture), signs) in kept.runs.iter_mut().zip(pictures.runs).zip(signs) {
             let is_credible = is_vouched_for(&picture) && (self.is_isotropic || !signs.is_poor);
-            if is_credible && (!is_vouched_for(kept) || picture.estimated_mse < kept.estimated_mse)
+            // Where a coherent matrix lets y be interpolated, only an exact answer shows that a basis's prior holds.
+            let is_unproven = has_basis && signs.is_noiseless && !is_within(kept, EXACT);
+            if is_credible
+                && (!is_vouched_for(kept)
+                    || is_unproven
+                    || picture.estimated_mse < kept.estimated_mse)
             {
                 *kept = picture;
             }

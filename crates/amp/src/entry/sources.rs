@@ -53,9 +53,13 @@ fn on_map(
         [operator.layout().m(), operator.layout().n()],
         operator.field(),
     );
-    if settings.options.method == MethodChoice::Vamp || map.design().ensemble == Ensemble::Picture {
+    let signal = model.field_of_run(model.input.field().unwrap_or(field));
+    if signal != field
+        || settings.options.method == MethodChoice::Vamp
+        || map.design().ensemble == Ensemble::Picture
+    {
         let matrix = Matrix::from_products(shape, field, operator.precision(), Whole(operator));
-        return on_matrix((&matrix, field), basis, setting, jobs, observer);
+        return on_matrix((&matrix, signal), basis, setting, jobs, observer);
     }
     let in_basis = basis.map(|basis| InBasis::<dyn Operator>::new(operator, basis, n, field));
     let in_basis = in_basis.transpose()?;

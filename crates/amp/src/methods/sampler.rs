@@ -34,7 +34,7 @@ pub(crate) fn obstacle(model: &Model) -> Option<&'static str> {
     };
     let learned = model.channel.learned();
     if model.is_on_real_axis {
-        Some("takes a real signal with a complex matrix only from a user's matrix, under `linear`")
+        Some("takes a real signal with a complex matrix only under `linear`, and with no coupling")
     } else if model.priors.len() > 1 {
         Some("cannot learn a prior for each scale of a basis")
     } else if !model.priors[0]

@@ -25,6 +25,10 @@ const STRENGTH: f64 = 0.3;
 const FRESHNESS: f64 = 0.55;
 /// The error of the fine picture over its distance from the rough one, on photographs.
 const DISAGREEMENT: f64 = 1.6;
+/// Rows are white if a picture gives them less than this times the variance that white noise would.
+const WHITE: f64 = 1.5;
+/// The log-likelihood by which held-out measurements must tell an error from a tenth of it.
+const TELLING: f64 = 8.0;
 /// The doubt about a size that y does not tell, as a share of its square.
 const SIZE_DOUBT: f64 = 0.1;
 /// Learned noise this many times above the stated one objects to it.
@@ -87,21 +91,34 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
         match run
             .family
             .noise()
-            .filter(|_| !run.family.learns(Role::Noise))
+            .filter(|_| !model.channel.learns(Role::Noise))
         {
             Some(stated) => iterate.noise = (stated / width).max(1e-6 * learned),
             None => run.family = run.family.with_noise(learned * width)?,
         }
+    } else {
+        // The old target would be read at a σ that it was not made for.
+        (iterate.target, iterate.noise) = (iterate.z.clone(), f64::INFINITY);
     }
-    iterate.removed.fill(0.0);
-    // The denoiser must look as far as the error in what y does not see, and no further.
+    iterate.release();
+    // Rows that favour no frequency can be spared for a while, and bound the error.
+    let is_bounded = run.linear.held.is_empty()
+        && rough.gain < WHITE * run.row_energy
+        && run.y.len() < first.len();
+    if is_bounded {
+        run.linear.hold_out();
+    }
+    // The denoiser must look as far as the error, in what y does not see or sees through noise.
     let ([high, least], unseen) = (
         DEVIATIONS.map(|share| share * contrast),
         (1.0 - run.y.len() as f64 / first.len() as f64).max(0.0),
     );
-    let low = (REACH * (unseen * rough.prediction_error).sqrt())
-        .max(least)
-        .min(high);
+    let low = (REACH
+        * (unseen * rough.prediction_error)
+            .max(0.5 * rough.passed_noise)
+            .sqrt())
+    .max(least)
+    .min(high);
     let strength = 1.0 + STRENGTH * rough.determined.powi(2);
     let ([fallen, joined, averaged, end], mut tested) = (ROUNDS, None);
     let (mut x, mut z) = (Average(first.clone(), 0.0), Average(iterate.z.clone(), 0.0));
@@ -111,7 +128,9 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
             run.observe(&mut iterate, deviation)?;
         }
         if round == joined && !run.linear.held.is_empty() {
-            tested = Some(run.test(&z.0, low * low * run.row_energy)?.0);
+            let (tau, evidence) = run.test(&z.0, low * low * run.row_energy)?;
+            // They show the error only where noise does not drown it.
+            tested = (evidence - run.evidence(&z.0, tau / 10.0)? > TELLING).then_some(tau);
             run.linear.held.clear();
         }
         iterate.step(&run.linear, deviation, |values, clean| {
@@ -140,10 +159,10 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
     let apart =
         (DISAGREEMENT * squared_distance(&estimate, &first) / count).max(rough.passed_noise);
     let flat_energy = energy(&run.linear.forward(&run.flat())?);
-    // Held-out measurements show the error only where noise does not drown it.
-    let error = match tested.filter(|&tau| tau > 0.5 * iterate.noise) {
+    let error = match tested {
         Some(tau) if run.is_isotropic => tau / run.row_energy,
-        Some(tau) => apart.max(tau / run.row_energy.max(flat_energy / z.0.len() as f64)),
+        Some(tau) if is_bounded => apart.min(tau / rough.gain).max(rough.passed_noise),
+        Some(tau) => apart.max(tau / rough.gain),
         None => apart,
     };
     let mean_doubt = (flat_energy / learned + (2.0 * contrast).powi(-2)).recip();

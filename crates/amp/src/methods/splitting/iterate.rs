@@ -80,11 +80,12 @@ impl Iterate {
         let (mut s, mut slopes, whole) =
             (p.clone(), vec![0.0; p.len() / width], tau * width as f64);
         channel.scores(&p, y, Level::Uniform(whole), &mut s, &mut slopes)?;
-        // The share of τ that y takes away. A channel that is not log-concave can make it negative.
-        let sizes = slopes.iter().map(|slope| (slope * whole).clamp(0.0, 1.0));
-        let told = (mean(&slopes) * whole)
-            .max(0.5 * sizes.sum::<f64>() / slopes.len() as f64)
-            .clamp(1e-9, 0.999);
+        // The share of τ that y takes away. Counting negative slopes, or more than half, would lengthen the
+        // step past what is stable.
+        slopes
+            .iter_mut()
+            .for_each(|slope| *slope = (*slope * whole).clamp(0.0, 1.0));
+        let told = mean(&slopes).clamp(1e-9, 0.5);
         let (noise, take) = (
             tau * (told.recip() - 1.0),
             if self.noise.is_finite() { DAMPING } else { 1.0 },
@@ -93,6 +94,12 @@ impl Iterate {
         blend(&mut self.target, 1.0 - take, &s, take);
         self.noise = noise;
         Ok(p)
+    }
+
+    /// Forgets what the measurements and the denoiser have pulled the picture by.
+    pub fn release(&mut self) {
+        self.removed.fill(0.0);
+        self.shift.fill(0.0);
     }
 
     /// Multiplies the picture by a factor.

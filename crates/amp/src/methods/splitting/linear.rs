@@ -11,6 +11,10 @@ const EXACT: f64 = 1e-20;
 /// They stop sooner, at a step with this share of the longest one's energy, since the next call goes on from there.
 const SHORT: f64 = 3e-3;
 const MOST_STEPS: usize = 6;
+/// The measurements that are held out for a while: enough to tell an error to about 8%, but at most
+/// one in this many.
+const HELD: usize = 320;
+const HELD_SPACING: usize = 12;
 
 /// A matrix as a real map between slices of numbers.
 pub(super) struct Linear<'a> {
@@ -27,6 +31,15 @@ impl Linear<'_> {
         self.matrix
             .shape()
             .map(|side| side * self.matrix.field().width())
+    }
+
+    pub fn hold_out(&mut self) {
+        let m = self.numbers()[0] / self.field.width();
+        // Such a step meets every colour, and shares no factor with the usual widths.
+        let step = ((m / HELD).max(HELD_SPACING)..)
+            .find(|step| step % 2 == 1 && step % 3 != 0)
+            .unwrap_or(m);
+        self.held = (0..m).step_by(step).skip(1).collect();
     }
 
     pub fn forward(&self, x: &[f64]) -> Result<Vec<f64>> {

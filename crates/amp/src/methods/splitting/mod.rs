@@ -27,10 +27,6 @@ use crate::model::Model;
 use crate::vector::energy;
 use crate::{Error, Observer, Result, Snapshot};
 
-/// The measurements that are held out for a while: enough to tell an error to about 8%, but at most
-/// one in this many.
-const HELD: usize = 320;
-const HELD_SPACING: usize = 12;
 /// Predictions that miss this share of the picture's detail are poor.
 const POOR: f64 = 0.3;
 
@@ -88,17 +84,14 @@ impl<'a> Run<'a> {
             Error::Invalid("a picture needs a channel, and no other g_out".into())
         })?;
         channel.check(job.y)?;
-        let m = job.y.len() / channel.output_field().width();
-        let holds_out = is_isotropic || !model.is_additive();
-        let held = (0..m)
-            .step_by((m / HELD).max(HELD_SPACING))
-            .skip(1)
-            .filter(|_| holds_out);
-        let linear = Linear {
+        let mut linear = Linear {
             matrix: reading.matrix,
             field: channel.field(),
-            held: held.collect(),
+            held: Vec::new(),
         };
+        if is_isotropic || !model.is_additive() {
+            linear.hold_out();
+        }
         let probe = signs(linear.numbers()[0], !job.seed);
         let row_energy = energy(&linear.adjoint(&probe)?) / probe.len() as f64;
         let power = energy(job.y) / job.y.len() as f64;
@@ -113,7 +106,7 @@ impl<'a> Run<'a> {
                 .holding(Role::Background);
         }
         if family.learns(Role::Noise) {
-            family = family.with_noise(1e-4 * power)?;
+            family = family.with_noise(power)?.holding(Role::Noise);
         }
         Ok(Self {
             linear,
@@ -171,6 +164,13 @@ impl<'a> Run<'a> {
         made
     }
 
+    /// The log-likelihood of the held-out measurements, if z's error has the variance `tau`.
+    fn evidence(&self, z: &[f64], tau: f64) -> Result<f64> {
+        Ok(self
+            .predictions(z, tau, self.linear.held.iter().copied())
+            .log_evidence(self.channel())?)
+    }
+
     /// The variance of z's error that best explains the held-out measurements, within some decades of
     /// `guess`, and their log-likelihood.
     fn test(&self, z: &[f64], guess: f64) -> Result<(f64, f64)> {
@@ -178,9 +178,7 @@ impl<'a> Run<'a> {
         for step in [4.0f64, 1.2, 1.03] {
             let centre = best.0;
             for tau in (-8..=8).map(|power| centre * step.powi(power)) {
-                let evidence = self
-                    .predictions(z, tau, self.linear.held.iter().copied())
-                    .log_evidence(self.channel())?;
+                let evidence = self.evidence(z, tau)?;
                 best = if evidence > best.1 {
                     (tau, evidence)
                 } else {
@@ -205,9 +203,9 @@ impl<'a> Run<'a> {
         let p = iterate.observe(&self.linear, self.channel(), self.y, tau)?;
         if self.family.is_open() {
             let rows = (0..m / width).step_by((m / width).div_ceil(SUBSAMPLE));
-            let floor = 1e-8 * energy(self.y) / self.y.len() as f64;
+
             self.predictions(&p, tau, rows)
-                .refit(&mut self.family, floor)?;
+                .refit(&mut self.family, 0.0)?;
         }
         Ok(())
     }
@@ -245,7 +243,7 @@ impl Snapshot for Glimpse<'_> {
 impl Watch<'_, '_> {
     fn goes_on(&mut self, x: &[f64], deviation: f64) -> Result<bool> {
         if !energy(x).is_finite() {
-            return Err(Error::Invalid("the picture has overflowed; the matrix or the denoiser gives values that are not finite".into()));
+            return Err(Error::Invalid("the picture has overflowed; check the stated noise, and that the matrix and the denoiser give finite values".into()));
         }
         self.iterations += 1;
         if (self.observer)(&Glimpse(

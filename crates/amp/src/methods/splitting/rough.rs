@@ -7,7 +7,7 @@ use glm_core::simd::squared_distance;
 use super::iterate::Iterate;
 use super::{Run, Watch, signs};
 use crate::Result;
-use crate::control::verdict::Fault;
+use crate::control::verdict::{Fault, RELATED};
 use crate::vector::{blend, dot, energy};
 
 /// σ as a share of the contrast, which sets only the speed here.
@@ -22,6 +22,8 @@ const MOST_RUNGS: usize = 20;
 const LEAST_LEFT: f64 = 0.03;
 /// The iterations over which any other channel's σ falls, and those that follow.
 const ANNEALING: [usize; 2] = [60, 20];
+/// The noises that are tried for it, as shares of y's power.
+const NOISES: [f64; 6] = [6e-2, 1.5e-2, 4e-3, 1e-3, 1e-4, 1e-8];
 /// The root mean square that is given to a picture whose scale y does not tell.
 const USUAL_SIZE: f64 = 0.5;
 /// The share of a usual picture's power that is not in its mean.
@@ -36,6 +38,8 @@ pub(super) struct Rough {
     pub passed_noise: f64,
     /// The mean square error with which a number of z is predicted from the others, in the picture's units.
     pub prediction_error: f64,
+    /// The variance that the picture's contrast gives to z, if each of its numbers has the variance 1.
+    pub gain: f64,
     /// The log-likelihood of predictions, to compare two stages on one y.
     pub evidence: f64,
     /// The share of the picture's numbers that y determines.
@@ -122,12 +126,14 @@ pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Roug
             .max(guess * 0.8f64.powi(rung as i32 + 1));
         match &best {
             Some((lowest, _)) if error > 1.01 * lowest => break,
+            // On a plateau, random rows lose nothing by less noise, but an instrument's weak directions do.
+            Some((lowest, _)) if error >= *lowest && !run.is_isotropic => {}
             _ => {
                 // Where most of y is absorbed, so is some of its noise.
                 let is_interpolated = left < 2.0 * LEAST_LEFT || error < 1e-6 * detail;
                 let noise = (error
                     * left
-                    * if is_interpolated {
+                    * if is_interpolated && run.is_isotropic {
                         0.01
                     } else {
                         1.0 + 0.8 * (1.0 - left)
@@ -135,7 +141,8 @@ pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Roug
                 .max(1e-12 * detail);
                 let response =
                     squared_distance(&twin.0.x, &own.0.x) / (size * size * own.0.x.len() as f64);
-                let is_unrelated = power > 0.0 && error > power * (1.0 - 12.0 / count);
+                let is_unrelated =
+                    power > 0.0 && error > power * (1.0 - 4.0 / count.sqrt()).max(0.5);
                 let rough = Rough {
                     iterate: Iterate {
                         noise,
@@ -144,6 +151,7 @@ pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Roug
                     contrast,
                     passed_noise: noise * response,
                     prediction_error: error * contrast * contrast / detail,
+                    gain: detail / (contrast * contrast),
                     determined: ((1.0 - left) * count / own.0.x.len() as f64).min(1.0),
                     evidence: -0.5 * count * error.ln(),
                     is_interpolated,
@@ -161,8 +169,38 @@ pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Roug
     Ok(best.expect("the first rung is kept").1)
 }
 
-/// For any other channel. σ falls from the contrast, and with it the doubt about z.
+/// For any other channel. Predictions that lean on their own measurements say little of its noise, so
+/// that is lowered from run to run, until held-out measurements object.
 pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
+    if !run.model.channel.learns(Role::Noise) {
+        return anneal(run, watch);
+    }
+    let (first, power, mut best) = (
+        run.family.clone(),
+        energy(run.y) / run.y.len() as f64,
+        None::<(Rough, _)>,
+    );
+    for share in NOISES {
+        run.family = first.with_noise(share * power)?;
+        let rough = anneal(run, watch)?;
+        let gained = best
+            .as_ref()
+            .map_or(f64::INFINITY, |best| rough.evidence - best.0.evidence);
+        if gained > RELATED / 2.0 {
+            // The next rung up is four times this, and too little noise does more harm than too much.
+            best = Some((rough, run.family.with_noise(1.5 * share * power)?));
+        }
+        if gained < -RELATED || watch.is_stopped {
+            break;
+        }
+    }
+    let rough;
+    (rough, run.family) = best.expect("the first noise is kept");
+    Ok(rough)
+}
+
+/// σ falls from the contrast, and with it the doubt about z.
+fn anneal(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
     let (flat, width) = (run.flat(), run.linear.field.width());
     let image = run.linear.forward(&flat)?;
     let mut blind = run.predictions(&vec![0.0; image.len()], 0.0, 0..image.len() / width);
@@ -171,8 +209,8 @@ pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Resu
         *tau = (1.0 - USUAL_DETAIL) * own + USUAL_DETAIL * run.row_energy * width as f64;
     }
     let power = blind.best_scale(run.channel())?;
-    let is_stated =
-        run.family.noise().is_some_and(|noise| noise > 0.0) && !run.family.learns(Role::Noise);
+    let is_stated = run.family.noise().is_some_and(|noise| noise > 0.0)
+        && !run.model.channel.learns(Role::Noise);
     run.size = (power.is_none() && !is_stated && run.channel().outputs().density_from.is_none())
         .then_some(USUAL_SIZE);
     let power = power.unwrap_or(USUAL_SIZE * USUAL_SIZE);
@@ -191,7 +229,7 @@ pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Resu
         let progress = (round as f64 / falling as f64).min(1.0);
         contrast = run
             .contrast(&own.0.clean)
-            .max(usual * 0.1f64.powf(progress));
+            .clamp(usual * 0.1f64.powf(progress), 2.0 * power.sqrt());
         let deviation = contrast * DEVIATION.powf(progress);
         run.observe(&mut own.0, deviation)?;
         step(run, &mut own, deviation, contrast)?;
@@ -200,17 +238,22 @@ pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Resu
         }
     }
     let (tau, evidence) = run.test(&own.0.z, power * run.row_energy)?;
-    let gain = evidence - run.test(&vec![0.0; image.len()], power * run.row_energy)?.1;
+    let gained = evidence - run.test(&vec![0.0; image.len()], power * run.row_energy)?.1;
     let precision = run.row_energy * image.len() as f64 / (flat.len() as f64 * own.0.noise);
+    let gain = run.row_energy.max(energy(&image) / image.len() as f64);
+    // A false solution of a sign-blind channel shrinks, and leaves y to the noise.
+    let has_collapsed = run.channel().is_symmetric()
+        && energy(&own.0.x) < 0.5 * power * (flat.len() / run.canvas.field.width()) as f64;
     Ok(Rough {
+        gain,
         passed_noise: 0.25 / (precision + (DEVIATION * contrast).powi(-2)),
-        prediction_error: tau / run.row_energy.max(energy(&image) / image.len() as f64),
+        prediction_error: tau / gain,
         iterate: own.0,
         contrast,
         evidence,
         determined: (run.y.len() as f64 / flat.len() as f64).min(1.0)
             * (precision / (precision + (DEVIATION * contrast).powi(-2))).sqrt(),
         is_interpolated: false,
-        fault: (gain < crate::control::verdict::RELATED).then_some(Fault::Unrelated),
+        fault: (gained < RELATED || has_collapsed).then_some(Fault::Unrelated),
     })
 }
