@@ -47,6 +47,8 @@ def test_a_denoiser_sees_the_whole_picture():
 def test_colours_are_measured_apart_or_together(planes):
     x = np.stack([scene(32), scene(32).T, 1 - scene(32)], axis=-1)
     design = scgamp.design(n=32 * 32 * planes, delta=0.5)
-    solution = scgamp.solve(scgamp.measure(x, design, "linear"), design=design, channel="linear", shape=x.shape)
+    solution = scgamp.solve(
+        scgamp.measure(x, design, "linear"), design=design, channel="linear", shape=x.shape
+    )
     assert solution.estimate.shape == solution.variances.shape == x.shape
     assert np.mean((solution.estimate - x) ** 2) < 0.02 * x.var()

@@ -30,9 +30,13 @@ def native_instrument(
     """An `operator` argument: a kind and its array, or "KIND:FILE"."""
     parts = operator.split(":", 1) if isinstance(operator, str) else operator
     if not isinstance(parts, tuple | list) or len(parts) != 2:
-        raise TypeError('operator must be a kind and its array, such as ("blur", kernel), or "blur:kernel.npy"')
+        raise TypeError(
+            'operator must be a kind and its array, such as ("blur", kernel), or "blur:kernel.npy"'
+        )
     kind, array = parts
-    return _native.Instrument(spec("the operator's kind", kind), doubles("the operator's array", load(array)), sides)
+    return _native.Instrument(
+        spec("the operator's kind", kind), doubles("the operator's array", load(array)), sides
+    )
 
 
 def _dtype(matrix: Any) -> np.dtype[Any]:

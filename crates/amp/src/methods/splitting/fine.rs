@@ -25,8 +25,6 @@ const STRENGTH: f64 = 0.3;
 const FRESHNESS: f64 = 0.55;
 /// The error of the fine picture over its distance from the rough one, on photographs.
 const DISAGREEMENT: f64 = 1.6;
-/// Rows are white if a picture gives them less than this times the variance that white noise would.
-const WHITE: f64 = 1.5;
 /// The log-likelihood by which held-out measurements must tell an error from a tenth of it.
 const TELLING: f64 = 8.0;
 /// The doubt about a size that y does not tell, as a share of its square.
@@ -76,11 +74,7 @@ fn variances(canvas: Canvas, [fine, rough]: [&[f64]; 2], mse: f64) -> Vec<f64> {
 }
 
 pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) -> Result<Outcome> {
-    let Rough {
-        mut iterate,
-        contrast,
-        ..
-    } = rough;
+    let (mut iterate, contrast) = (rough.iterate.clone(), rough.contrast);
     let (model, canvas, width) = (run.model, run.canvas, run.linear.field.width() as f64);
     let denoiser = model
         .input
@@ -102,11 +96,9 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
     }
     iterate.release();
     // Rows that favour no frequency can be spared for a while, and bound the error.
-    let is_bounded = run.linear.held.is_empty()
-        && rough.gain < WHITE * run.row_energy
-        && run.y.len() < first.len();
+    let is_bounded = run.linear.held.is_empty() && rough.is_white(&run);
     if is_bounded {
-        run.linear.hold_out();
+        run.linear.hold_out(canvas.colours);
     }
     // The denoiser must look as far as the error, in what y does not see or sees through noise.
     let ([high, least], unseen) = (

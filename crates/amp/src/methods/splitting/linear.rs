@@ -33,13 +33,18 @@ impl Linear<'_> {
             .map(|side| side * self.matrix.field().width())
     }
 
-    pub fn hold_out(&mut self) {
-        let m = self.numbers()[0] / self.field.width();
-        // Such a step meets every colour, and shares no factor with the usual widths.
+    /// A row's `colours` are held out together, since each would betray the others' error.
+    pub fn hold_out(&mut self, colours: usize) {
+        let m = self.numbers()[0] / self.field.width() / colours;
+        // Such a step shares no factor with the usual widths.
         let step = ((m / HELD).max(HELD_SPACING)..)
             .find(|step| step % 2 == 1 && step % 3 != 0)
             .unwrap_or(m);
-        self.held = (0..m).step_by(step).skip(1).collect();
+        self.held = (0..m)
+            .step_by(step)
+            .skip(1)
+            .flat_map(|row| row * colours..(row + 1) * colours)
+            .collect();
     }
 
     pub fn forward(&self, x: &[f64]) -> Result<Vec<f64>> {

@@ -7,6 +7,7 @@
 mod fine;
 mod iterate;
 mod linear;
+mod rehearsal;
 mod rough;
 mod shrinkage;
 
@@ -31,6 +32,7 @@ use crate::{Error, Observer, Result, Snapshot};
 const POOR: f64 = 0.3;
 
 /// One way to read a y as a picture.
+#[derive(Clone, Copy)]
 pub(crate) struct Reading<'a> {
     /// The matrix as it acts on this canvas.
     pub matrix: &'a Matrix<'a>,
@@ -90,7 +92,7 @@ impl<'a> Run<'a> {
             held: Vec::new(),
         };
         if is_isotropic || !model.is_additive() {
-            linear.hold_out();
+            linear.hold_out(canvas.colours);
         }
         let probe = signs(linear.numbers()[0], !job.seed);
         let row_energy = energy(&linear.adjoint(&probe)?) / probe.len() as f64;
@@ -240,7 +242,17 @@ impl Snapshot for Glimpse<'_> {
     }
 }
 
-impl Watch<'_, '_> {
+impl<'a, 'o> Watch<'a, 'o> {
+    fn new(observer: &'a mut Observer<'o>, settings: Settings<'a>) -> Self {
+        Self {
+            observer,
+            settings,
+            field: Field::Real,
+            iterations: 0,
+            is_stopped: false,
+        }
+    }
+
     fn goes_on(&mut self, x: &[f64], deviation: f64) -> Result<bool> {
         if !energy(x).is_finite() {
             return Err(Error::Invalid("the picture has overflowed; check the stated noise, and that the matrix and the denoiser give finite values".into()));
@@ -268,13 +280,7 @@ pub(crate) fn solve(
     settings: Settings<'_>,
     observer: &mut Observer<'_>,
 ) -> Result<(Outcome, Signs)> {
-    let mut watch = Watch {
-        observer,
-        settings,
-        field: Field::Real,
-        iterations: 0,
-        is_stopped: false,
-    };
+    let mut watch = Watch::new(observer, settings);
     let mut best = None::<(Run<'_>, rough::Rough, usize)>;
     for reading in readings {
         let mut run = Run::new(reading)?;
@@ -299,5 +305,16 @@ pub(crate) fn solve(
         is_noiseless: rough.is_interpolated,
         is_poor: rough.fault.is_some() || rough.prediction_error > POOR * rough.contrast.powi(2),
     };
-    Ok((fine::refine(run, rough, &mut watch)?, signs))
+    let has_blind_spots = run.model.is_additive() && !run.is_isotropic && !rough.is_white(&run);
+    let mut outcome = fine::refine(run, rough, &mut watch)?;
+    if has_blind_spots && outcome.is_vouched_for() {
+        let reading = readings.iter().find(|own| own.canvas.field == watch.field);
+        rehearsal::calibrate(
+            &mut outcome,
+            reading.expect("the run had a reading"),
+            settings,
+            observer,
+        )?;
+    }
+    Ok((outcome, signs))
 }

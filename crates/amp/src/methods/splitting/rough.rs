@@ -49,6 +49,15 @@ pub(super) struct Rough {
     pub fault: Option<Fault>,
 }
 
+impl Rough {
+    /// Whether there are fewer rows than unknowns, and they favour no frequency.
+    pub fn is_white(&self, run: &Run<'_>) -> bool {
+        /// Rows are white if a picture gives them less than this times the variance that white noise would.
+        const WHITE: f64 = 1.5;
+        self.gain < WHITE * run.row_energy && run.y.len() < self.iterate.x.len()
+    }
+}
+
 fn step(
     run: &Run<'_>,
     (iterate, variation): &mut (Iterate, Variation),
@@ -187,8 +196,7 @@ pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Resu
             .as_ref()
             .map_or(f64::INFINITY, |best| rough.evidence - best.0.evidence);
         if gained > RELATED / 2.0 {
-            // The next rung up is four times this, and too little noise does more harm than too much.
-            best = Some((rough, run.family.with_noise(1.5 * share * power)?));
+            best = Some((rough, run.family.clone()));
         }
         if gained < -RELATED || watch.is_stopped {
             break;
@@ -196,7 +204,36 @@ pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Resu
     }
     let rough;
     (rough, run.family) = best.expect("the first noise is kept");
+    if run.family.noise() < Some(NOISES[3] * power) {
+        return Ok(rough);
+    }
+    // As in cross-validation, the noise lies midway between the misfits inside and outside the fit. Too little
+    // of it does more harm than too much.
+    let m = run.linear.numbers()[0] / run.linear.field.width();
+    let inside = misfit(run, &rough, (0..m).step_by(m.div_ceil(2048)))?;
+    let outside = misfit(run, &rough, run.linear.held.iter().copied())?;
+    let noise = (inside * outside)
+        .sqrt()
+        .max(run.family.noise().unwrap_or(0.0));
+    run.family = run.family.with_noise(1.4 * noise)?;
     Ok(rough)
+}
+
+/// The noise that would explain these measurements, if the picture were exact.
+fn misfit(run: &Run<'_>, rough: &Rough, rows: impl Iterator<Item = usize>) -> Result<f64> {
+    let predictions = run.predictions(&rough.iterate.z, 1e-6 * rough.iterate.noise, rows);
+    let (mut family, floor) = (
+        run.family.learning_noise(),
+        run.family.noise().unwrap_or(0.0),
+    );
+    for _ in 0..20 {
+        if predictions.y.is_empty()
+            || !predictions.refit_if(&mut family, floor, |role| role == Role::Noise)?
+        {
+            break;
+        }
+    }
+    Ok(family.noise().unwrap_or(floor))
 }
 
 /// σ falls from the contrast, and with it the doubt about z.
