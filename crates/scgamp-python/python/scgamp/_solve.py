@@ -132,8 +132,8 @@ def solve(
     or double precision is used in place. `noise-var`, `p`, `mean` and `var` are learned where the specs
     leave them out, and so is a mixture if there is no `prior`; `prior` may also be a denoiser.
     With `basis`, the prior is that of the signal's coefficients. `shape` makes the estimate a picture, in
-    colour if it ends in 3; with no prior, the better of "picture" and the mixture is then taken. `operator` is
-    a kind and its array: ("fourier", mask), ("diffraction", masks), ("blur", kernel) or ("pixels", mask).
+    colour if it ends in 3; with no prior, the better of "picture" and the mixture is then taken.
+    `operator` is ("fourier", mask), ("diffraction", masks), ("blur", kernel) or ("pixels", mask).
     A table with one y in each column, or else in each row, gives estimates that are laid out likewise.
     `intercept` adds an unknown constant to Ax, and `weights` says how much each measurement counts.
     `method` is "auto", "gamp", "vamp" or "sampler". `start` is a first guess. After `time_limit` seconds the
