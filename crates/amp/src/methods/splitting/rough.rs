@@ -246,8 +246,10 @@ fn anneal(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
         *tau = (1.0 - USUAL_DETAIL) * own + USUAL_DETAIL * run.row_energy * width as f64;
     }
     let power = blind.best_scale(run.channel())?;
-    let is_stated = run.family.noise().is_some_and(|noise| noise > 0.0)
-        && !run.model.channel.learns(Role::Noise);
+    let learns_scale = [Role::Noise, Role::Scale]
+        .into_iter()
+        .any(|role| run.model.channel.learns(role));
+    let is_stated = run.channel().blur() > 0.0 && !learns_scale;
     run.size = (power.is_none() && !is_stated && run.channel().outputs().density_from.is_none())
         .then_some(USUAL_SIZE);
     let power = power.unwrap_or(USUAL_SIZE * USUAL_SIZE);
