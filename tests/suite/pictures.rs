@@ -232,7 +232,6 @@ fn every_kind_of_channel_gives_a_picture() {
         ("relu", Ensemble::Hadamard),
         ("magnitude", Ensemble::Fourier),
         ("phase-retrieval", Ensemble::Hadamard),
-        ("logistic:gain=20", Ensemble::Hadamard),
         ("quantized:thresholds=-0.5/0/0.5", Ensemble::Hadamard),
     ] {
         let design = iid(ensemble, 1.0);
@@ -243,6 +242,31 @@ fn every_kind_of_channel_gives_a_picture() {
         let solution = recovery.channel(channel.parse().unwrap()).solve(y).unwrap();
         assert!(honest_error(&solution, &x) < 0.1 * x.var(0.0), "{channel}");
     }
+}
+
+#[test]
+fn signs_give_a_picture_and_a_stated_gain_its_size() {
+    let (design, x) = (iid(Ensemble::Hadamard, 1.0), 100.0 * photograph());
+    let y = measure(
+        &design,
+        &*parse_channel("logistic:gain=0.2").unwrap(),
+        &x,
+        0,
+    )
+    .unwrap();
+    let recovery = Recovery::with_design(&design)
+        .shape(SHAPE)
+        .prior("picture".parse().unwrap());
+    let solution = recovery
+        .channel("logistic:gain=0.2".parse().unwrap())
+        .solve(y)
+        .unwrap();
+    let found = solution.estimate.real().unwrap();
+    let factor = x.dot(&found) / found.dot(&found);
+    // About 40 held-out signs are flipped or nearly, so the size is good to a sixth; this is three times that.
+    assert!(factor.ln().abs() < 0.5, "{factor}");
+    let error = mean_squared_error(&found * factor, &x, false);
+    assert!(error < 0.25 * x.var(0.0), "{error} of {}", x.var(0.0));
 }
 
 #[test]

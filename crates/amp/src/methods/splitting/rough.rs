@@ -26,6 +26,8 @@ const ANNEALING: [usize; 2] = [60, 20];
 const NOISES: [f64; 6] = [6e-2, 1.5e-2, 4e-3, 1e-3, 1e-4, 1e-8];
 /// The root mean square that is given to a picture whose scale y does not tell.
 const USUAL_SIZE: f64 = 0.5;
+/// Where a stated blur does tell it, z starts with this many times the blur's variance.
+const CLARITY: f64 = 25.0;
 /// The share of a usual picture's power that is not in its mean.
 const USUAL_DETAIL: f64 = 0.2;
 
@@ -236,6 +238,35 @@ fn misfit(run: &Run<'_>, rough: &Rough, rows: impl Iterator<Item = usize>) -> Re
     Ok(family.noise().unwrap_or(floor))
 }
 
+/// The variance by which the channel is known to blur z.
+fn stated_blur(run: &Run<'_>) -> Option<f64> {
+    let is_learned = [Role::Noise, Role::Scale]
+        .into_iter()
+        .any(|role| run.model.channel.learns(role));
+    Some(run.channel().blur()).filter(|&blur| blur > 0.0 && !is_learned)
+}
+
+/// The factor on `z` that held-out signs favour, if a stated blur gives them a scale. The iteration
+/// cannot find it, since the prior would shrink the picture.
+fn told_factor(run: &Run<'_>, z: &[f64]) -> Result<f64> {
+    let Some(blur) = stated_blur(run).filter(|_| !run.linear.held.is_empty()) else {
+        return Ok(1.0);
+    };
+    let mut best = (1.0, f64::NEG_INFINITY);
+    // From a signal that the blur hides, to one of which it flips next to nothing.
+    let least = 0.1 * (blur * z.len() as f64 / energy(z)).sqrt();
+    for factor in (0..80).map(|step| least * 1.1f64.powi(step)) {
+        let scaled = Vec::from_iter(z.iter().map(|z| z * factor));
+        let evidence = run.evidence(&scaled, 1e-6 * blur)?;
+        best = if evidence > best.1 {
+            (factor, evidence)
+        } else {
+            best
+        };
+    }
+    Ok(best.0)
+}
+
 /// σ falls from the contrast, and with it the doubt about z.
 fn anneal(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
     let (flat, width) = (run.flat(), run.linear.field.width());
@@ -246,13 +277,11 @@ fn anneal(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
         *tau = (1.0 - USUAL_DETAIL) * own + USUAL_DETAIL * run.row_energy * width as f64;
     }
     let power = blind.best_scale(run.channel())?;
-    let learns_scale = [Role::Noise, Role::Scale]
-        .into_iter()
-        .any(|role| run.model.channel.learns(role));
-    let is_stated = run.channel().blur() > 0.0 && !learns_scale;
-    run.size = (power.is_none() && !is_stated && run.channel().outputs().density_from.is_none())
-        .then_some(USUAL_SIZE);
-    let power = power.unwrap_or(USUAL_SIZE * USUAL_SIZE);
+    let usual_size =
+        stated_blur(run).map_or(USUAL_SIZE, |blur| (CLARITY * blur / run.row_energy).sqrt());
+    run.size =
+        (power.is_none() && run.channel().outputs().density_from.is_none()).then_some(usual_size);
+    let power = power.unwrap_or(usual_size * usual_size);
     let level = ((1.0 - USUAL_DETAIL) * power).sqrt();
     let start = run.job.start.map_or_else(
         || flat.iter().map(|unit| unit * level).collect(),
@@ -275,6 +304,11 @@ fn anneal(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
         if !watch.goes_on(&own.0.x, deviation)? {
             break;
         }
+    }
+    if let Some(size) = run.size {
+        let factor = told_factor(run, &own.0.z)?;
+        own.0.rescale(factor);
+        (run.size, contrast) = (Some(size * factor), contrast * factor);
     }
     let (tau, evidence) = run.test(&own.0.z, power * run.row_energy)?;
     let gained = evidence - run.test(&vec![0.0; image.len()], power * run.row_energy)?.1;
