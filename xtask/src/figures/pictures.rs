@@ -53,14 +53,17 @@ fn design(ensemble: Ensemble, delta: f64) -> Result<DesignMap> {
     )?)
 }
 
-fn panel(name: &str, matrix: Matrix<'_>, channel: &str, x: &Values<'_>) -> Result<Panel> {
+fn panel(
+    name: &str,
+    (matrix, recovery): (Matrix<'_>, Recovery<'_>),
+    channel: &str,
+    x: &Values<'_>,
+) -> Result<Panel> {
     let (field, mut rng) = (matrix.field(), Xoshiro256PlusPlus::seed_from_u64(0));
     let mut z = vec![0.0; matrix.shape()[0] * field.width()];
     matrix.forward(&x.numbers_in(field, "the picture")?, &mut z)?;
     let y = parse_channel(channel)?.measure(&mut rng, Values::vector(field, z))?;
-    let recovery = Recovery::with_matrix(matrix)
-        .shape([SIDE; 2])
-        .prior("picture".parse()?);
+    let recovery = recovery.shape([SIDE; 2]).prior("picture".parse()?);
     let solution = recovery.channel(channel.parse()?).solve(y)?;
     let [found, claimed] = [
         mean_squared_error(&solution.estimate, x, false),
@@ -99,13 +102,36 @@ pub fn figure(_: &Settings) -> Result<Figure> {
     let diffraction = Instrument::new(InstrumentKind::Diffraction, masks.into_dyn().into(), None)?;
     let panels = [
         Panel::picture(SIDE, SIDE, x.numbers().into_owned()).title("The photograph"),
-        panel("iid, δ = 0.1", iid.matrix(), "linear", &x)?,
-        panel("For pictures, δ = 0.1", made.matrix(), "linear", &x)?,
-        panel("Single pixel, δ = 0.25", mirrors, NOISY, &x)?,
-        panel("MRI", scanner.matrix(), NOISY, &x)?,
+        panel(
+            "iid, δ = 0.1",
+            (iid.matrix(), Recovery::with_map(&iid)),
+            "linear",
+            &x,
+        )?,
+        panel(
+            "For pictures, δ = 0.1",
+            (made.matrix(), Recovery::with_map(&made)),
+            "linear",
+            &x,
+        )?,
+        panel(
+            "Single pixel, δ = 0.25",
+            (mirrors.clone(), Recovery::with_matrix(mirrors)),
+            NOISY,
+            &x,
+        )?,
+        panel(
+            "MRI",
+            (scanner.matrix(), Recovery::with_instrument(&scanner)),
+            NOISY,
+            &x,
+        )?,
         panel(
             "Coded diffraction",
-            diffraction.matrix(),
+            (
+                diffraction.matrix(),
+                Recovery::with_instrument(&diffraction),
+            ),
             "poisson-intensity",
             &x,
         )?,

@@ -293,11 +293,13 @@ fn anneal(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
     );
     let usual = (USUAL_DETAIL * power).sqrt();
     let (mut contrast, [falling, rest]) = (usual, ANNEALING);
+    // Signs say so little that a falling contrast would flatten the picture, and so fall further.
+    let least: f64 = if run.size.is_some() { 1.0 } else { 0.1 };
     for round in 0..falling + rest {
         let progress = (round as f64 / falling as f64).min(1.0);
         contrast = run
             .contrast(&own.0.clean)
-            .clamp(usual * 0.1f64.powf(progress), 2.0 * power.sqrt());
+            .clamp(usual * least.powf(progress), 2.0 * power.sqrt());
         let deviation = contrast * DEVIATION.powf(progress);
         run.observe(&mut own.0, deviation)?;
         step(run, &mut own, deviation, contrast)?;
