@@ -245,7 +245,7 @@ fn every_kind_of_channel_gives_a_picture() {
 }
 
 #[test]
-fn signs_give_a_picture_and_a_stated_gain_its_size() {
+fn a_picture_from_blurred_signs_is_not_vouched_for() {
     let (design, x) = (iid(Ensemble::Hadamard, 1.0), 100.0 * photograph());
     let y = measure(
         &design,
@@ -261,12 +261,7 @@ fn signs_give_a_picture_and_a_stated_gain_its_size() {
         .channel("logistic:gain=0.2".parse().unwrap())
         .solve(y)
         .unwrap();
-    let found = solution.estimate.real().unwrap();
-    let factor = x.dot(&found) / found.dot(&found);
-    // About 40 held-out signs are flipped or nearly, so the size is good to a sixth; this is three times that.
-    assert!(factor.ln().abs() < 0.5, "{factor}");
-    let error = mean_squared_error(&found * factor, &x, false);
-    assert!(error < 0.25 * x.var(0.0), "{error} of {}", x.var(0.0));
+    assert_eq!(solution.status, Status::ModelMismatch);
 }
 
 #[test]

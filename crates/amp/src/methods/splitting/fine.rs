@@ -4,7 +4,7 @@ use glm_core::Role;
 use glm_core::pictures::{Canvas, Noisy};
 use glm_core::simd::squared_distance;
 
-use super::rough::Rough;
+use super::rough::{Rough, stated_blur};
 use super::{Run, Watch};
 use crate::control::outcome::Outcome;
 use crate::control::verdict::Verdict;
@@ -171,6 +171,7 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
             Some("the limit came before the picture was finished".into()),
         ),
         Some(_) => (Status::ModelMismatch, None),
+        None if run.size.and(stated_blur(&run)).is_some() => (Status::ModelMismatch, Some("blurred signs give a picture that is too smooth and too small; try `sign` with no `noise-var`".into())),
         None if is_misfit => {
             let cause = format!(
                 "y has noise of a variance near {:.2e}; leave out `noise-var` to learn it",

@@ -239,7 +239,7 @@ fn misfit(run: &Run<'_>, rough: &Rough, rows: impl Iterator<Item = usize>) -> Re
 }
 
 /// The variance by which the channel is known to blur z.
-fn stated_blur(run: &Run<'_>) -> Option<f64> {
+pub(super) fn stated_blur(run: &Run<'_>) -> Option<f64> {
     let is_learned = [Role::Noise, Role::Scale]
         .into_iter()
         .any(|role| run.model.channel.learns(role));
