@@ -55,6 +55,8 @@ def test_every_command_and_option_has_its_name_in_python(program):
     assert "solve" in names
     # Python returns arrays and draws on axes, and only takes a seed or threads where they matter.
     files = {"help", "json", "plot", "csv", "out", "variances", "probabilities", "seed", "threads"}
+    # A `Fit` predicts through its own methods, and a flag that turns something off is a keyword's False.
+    files |= {"predict", "predictions", "deviations", "no-intercept"}
     for name in set(names) - {"help"}:
         options = set(re.findall(r"^ +(?:-\w, )?--([a-z-]+)", help_of(name), re.MULTILINE))
         parameters = {key.replace("_", "-") for key in inspect.signature(getattr(scgamp, name)).parameters}
