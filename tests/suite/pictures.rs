@@ -245,7 +245,7 @@ fn every_kind_of_channel_gives_a_picture() {
 }
 
 #[test]
-fn a_picture_from_blurred_signs_is_not_vouched_for() {
+fn signs_give_a_picture_and_a_stated_gain_its_size() {
     let (design, x) = (iid(Ensemble::Hadamard, 1.0), 100.0 * photograph());
     let y = measure(
         &design,
@@ -261,7 +261,45 @@ fn a_picture_from_blurred_signs_is_not_vouched_for() {
         .channel("logistic:gain=0.2".parse().unwrap())
         .solve(y)
         .unwrap();
-    assert_eq!(solution.status, Status::ModelMismatch);
+    assert_eq!(solution.status, Status::Converged);
+    let found = solution.estimate.real().unwrap();
+    let factor = x.dot(&found) / found.dot(&found);
+    // About 40 held-out signs are flipped or nearly, so the size is good to a sixth; this is three times that.
+    assert!(factor.ln().abs() < 0.5, "{factor}");
+    let error = mean_squared_error(&found * factor, &x, false);
+    assert!(error < 0.25 * x.var(0.0), "{error} of {}", x.var(0.0));
+}
+
+#[test]
+fn a_hole_and_a_matrix_of_low_frequencies_are_owned_up_to() {
+    let (x, prior) = (photograph(), || "picture".parse().unwrap());
+    let mask = Array2::from_shape_fn(SHAPE, |(row, column)| {
+        f64::from(!((16..48).contains(&row) && (24..64).contains(&column)))
+    });
+    let holed = Instrument::new(InstrumentKind::Pixels, mask.into_dyn().into(), None).unwrap();
+    let y = product(&holed, &(&x).into());
+    honest_error(
+        &Recovery::with_instrument(&holed)
+            .prior(prior())
+            .solve(y)
+            .unwrap(),
+        &x,
+    );
+
+    let options = DesignOptions {
+        shape: Some(SHAPE),
+        delta: Some(0.1),
+        ..Default::default()
+    };
+    let design = options
+        .for_pictures("picture", "linear", false)
+        .unwrap()
+        .unwrap();
+    let map = DesignMap::new(design, scgamp::sensing::Precision::Double).unwrap();
+    let recovery = Recovery::with_matrix(map.matrix())
+        .shape(SHAPE)
+        .prior(prior());
+    honest_error(&recovery.solve(map.forward(&x).unwrap()).unwrap(), &x);
 }
 
 #[test]

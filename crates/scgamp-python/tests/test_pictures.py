@@ -39,6 +39,8 @@ def test_a_denoiser_sees_the_whole_picture():
     solution = scgamp.solve(y, prior=scgamp.PictureDenoiser(median), **known)
     assert seen == {(x.shape, True)}
     assert np.mean((solution.estimate - x) ** 2) < 0.05 * x.var()
+    with pytest.warns(scgamp.DoubtWarning, match="blow up"):
+        scgamp.solve(y, prior=scgamp.PictureDenoiser(lambda noisy, sigma: 1.3 * noisy), **known)
     with pytest.raises(ValueError, match="shape"):
         scgamp.solve(y, prior=scgamp.PictureDenoiser(lambda noisy, sigma: noisy[1:]), **known)
 

@@ -12,3 +12,4 @@ mod predictions;
 pub mod rehearsal;
 mod scale;
 pub mod verdict;
+pub mod watch;

@@ -6,16 +6,17 @@ use rayon::prelude::*;
 use super::poisson::{NODES, RULE, draw_count, log_poisson};
 use crate::bessel::phase;
 use crate::entry::Entry;
-use crate::error::require_positive;
+use crate::error::{require_non_negative, require_positive};
 use crate::simd::{dispatch, on_moduli};
 use crate::special::exp;
 use crate::{Channel, Field, Level, Outputs, Parameter, Result, Role, Score, Spec};
 
 pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
-    example: "poisson-intensity:gain=1",
+    example: "poisson-intensity:gain=1,background=1",
     make: |spec| {
         Ok(Arc::new(PoissonIntensity::new(
             spec.number_or("gain", 1.0)?,
+            spec.number_or("background", 0.0)?,
         )?))
     },
 }];
@@ -45,11 +46,14 @@ const SHORT_RULE: [[f64; 8]; 2] = [
     ],
 ];
 const NARROW: f64 = 100.0;
+/// The mode only centres the rule, so it need not be exact.
+const BISECTIONS: usize = 20;
 
-/// y is a count whose mean is gain·|z|², as on a detector of photons.
+/// y is a count whose mean is gain·|z|² + background, as on a detector of photons.
 #[derive(Clone, Copy, Debug)]
 pub struct PoissonIntensity {
     gain: f64,
+    background: f64,
     field: Field,
 }
 
@@ -69,7 +73,8 @@ fn direction<const IS_COMPLEX: bool>(kappa: f64) -> (f64, f64) {
 fn moments<const IS_COMPLEX: bool, const N: usize>(
     [nodes, weights]: &[[f64; N]; 2],
     step: f64,
-    [power, reduced, sharpness, kappa]: [f64; 4],
+    [reduced, sharpness, kappa]: [f64; 3],
+    log_weight: impl Fn(f64, f64) -> f64,
 ) -> [f64; 3] {
     let [mut masses, mut along, mut across] = [[0.0; N]; 3];
     for node in 0..N {
@@ -78,7 +83,7 @@ fn moments<const IS_COMPLEX: bool, const N: usize>(
         let d = if u.abs() < 1e-3 { small } else { ratio - 1.0 };
         let (mass, shortfall) = direction::<IS_COMPLEX>(kappa * ratio);
         masses[node] =
-            weights[node] * mass * exp(power * u - reduced * d - 0.5 * sharpness * d * d);
+            weights[node] * mass * exp(log_weight(u, d) - reduced * d - 0.5 * sharpness * d * d);
         (along[node], across[node]) = (
             d - ratio * shortfall,
             ratio * ratio * shortfall * (2.0 - shortfall),
@@ -92,25 +97,51 @@ fn moments<const IS_COMPLEX: bool, const N: usize>(
 
 /// The score for a gain of 1 and `p` ≥ 0, by quadrature over |z| = mode·(1 + d).
 ///
-/// The factor exp(−|z|²) just narrows the Gaussian, which leaves the weight |z|^(2·count).
+/// The factor exp(−|z|²) just narrows the Gaussian, which leaves the weight (|z|² + background)^count.
 #[inline(always)]
-fn of_count<const IS_COMPLEX: bool>(p: f64, count: f64, tau: f64) -> Score {
+fn of_count<const IS_COMPLEX: bool>(p: f64, count: f64, tau: f64, background: f64) -> Score {
     let width = if IS_COMPLEX { 2.0 } else { 1.0 };
     let narrowing = (1.0 + 2.0 * tau / width).recip();
-    let (centre, variance, power) = (p * narrowing, tau / width * narrowing, 2.0 * count + width);
+    let (centre, variance) = (p * narrowing, tau / width * narrowing);
     // The phase's mass falls as 1/√κ, once κ is large.
-    let reduced = power - 0.5 * (width - 1.0) * centre * centre / (centre * centre + variance);
-    let excess =
-        2.0 * reduced * variance / (centre + (centre * centre + 4.0 * reduced * variance).sqrt());
-    let mode = centre + excess;
+    let least = width - 0.5 * (width - 1.0) * centre * centre / (centre * centre + variance);
+    // The mode's distance from the centre, if z has given this share of the count.
+    let excess = |share: f64| {
+        let pull = (2.0 * count * share + least) * variance;
+        2.0 * pull / (centre + (centre * centre + 4.0 * pull).sqrt())
+    };
+    let share_at = |mode: f64| mode * mode / (mode * mode + background);
+    let (mut low, mut high) = (0.0, 1.0);
+    for _ in 0..if background > 0.0 { BISECTIONS } else { 0 } {
+        let middle = 0.5 * (low + high);
+        *(if share_at(centre + excess(middle)) > middle {
+            &mut low
+        } else {
+            &mut high
+        }) = middle;
+    }
+    let (excess, reduced) = (excess(high), 2.0 * count * high + least);
+    let (mode, share) = (centre + excess, share_at(centre + excess));
     let (sharpness, kappa) = (mode * mode / variance, centre * mode / variance);
-    let (step, shape) = (
-        (reduced + sharpness).sqrt().recip(),
-        [power, reduced, sharpness, kappa],
+    let curvature = (reduced + sharpness - 4.0 * count * share * (1.0 - share))
+        .max((reduced + sharpness).sqrt());
+    let (step, shape, power) = (
+        curvature.sqrt().recip(),
+        [reduced, sharpness, kappa],
+        2.0 * count + width,
     );
-    let [total, rise, spread] = match reduced + sharpness > NARROW {
-        true => moments::<IS_COMPLEX, 8>(&SHORT_RULE, step, shape),
-        false => moments::<IS_COMPLEX, NODES>(&RULE, step, shape),
+    let [total, rise, spread] = match (background > 0.0, curvature > NARROW) {
+        (false, true) => moments::<IS_COMPLEX, 8>(&SHORT_RULE, step, shape, |u, _| power * u),
+        (false, false) => moments::<IS_COMPLEX, NODES>(&RULE, step, shape, |u, _| power * u),
+        (true, is_narrow) => {
+            let weight = |u: f64, d: f64| {
+                width * u + count * (share * d * (2.0 + d)).max(-1.0 + f64::EPSILON).ln_1p()
+            };
+            match is_narrow {
+                true => moments::<IS_COMPLEX, 8>(&SHORT_RULE, step, shape, weight),
+                false => moments::<IS_COMPLEX, NODES>(&RULE, step, shape, weight),
+            }
+        }
     };
     // The posterior's variance for each part of z, over the narrowed Gaussian's.
     let spread = sharpness * spread / width;
@@ -119,8 +150,8 @@ fn of_count<const IS_COMPLEX: bool>(p: f64, count: f64, tau: f64) -> Score {
     let is_certain = sharpness > 1e7 * power;
     let (pull, curvature) = match is_certain {
         true => (
-            2.0 * count / mode,
-            2.0 * count * (2.0 - width) / (width * mode * mode),
+            2.0 * count * share / mode,
+            2.0 * count * share * (2.0 * share - width) / (width * mode * mode),
         ),
         false => (shift / variance, (1.0 - spread) / variance),
     };
@@ -130,7 +161,7 @@ fn of_count<const IS_COMPLEX: bool>(p: f64, count: f64, tau: f64) -> Score {
     };
     let gap = excess - p * 2.0 * tau / width * narrowing;
     Score {
-        log_evidence: log_poisson(count, mode * mode) - 0.5 * width * gap * gap / tau
+        log_evidence: log_poisson(count, mode * mode + background) - 0.5 * width * gap * gap / tau
             + (normaliser * step * total).ln(),
         s: narrowing * (pull - 2.0 * p) / width,
         slope: narrowing * (2.0 + narrowing * curvature) / width,
@@ -138,10 +169,12 @@ fn of_count<const IS_COMPLEX: bool>(p: f64, count: f64, tau: f64) -> Score {
 }
 
 impl PoissonIntensity {
-    /// The channel for real z, with a `gain` above 0.
-    pub fn new(gain: f64) -> Result<Self> {
+    /// The channel for real z, with a `gain` above 0 and a `background` of at least 0.
+    pub fn new(gain: f64, background: f64) -> Result<Self> {
+        require_non_negative("background", background)?;
         require_positive("gain", gain).map(|()| Self {
             gain,
+            background,
             field: Field::Real,
         })
     }
@@ -153,8 +186,8 @@ impl Channel for PoissonIntensity {
         let own = dispatch(
             #[inline(always)]
             || match self.field {
-                Field::Real => of_count::<false>(root * p.abs(), y, tau),
-                Field::Complex => of_count::<true>(root * p.abs(), y, tau),
+                Field::Real => of_count::<false>(root * p.abs(), y, tau, self.background),
+                Field::Complex => of_count::<true>(root * p.abs(), y, tau, self.background),
             },
         );
         Score {
@@ -200,23 +233,28 @@ impl Channel for PoissonIntensity {
         for (y, z) in y.iter_mut().zip(z.chunks(self.field.width())) {
             *y = draw_count(
                 rng,
-                self.gain * z.iter().map(|part| part * part).sum::<f64>(),
+                self.background + self.gain * z.iter().map(|part| part * part).sum::<f64>(),
             );
         }
     }
 
     fn spec(&self) -> Spec {
-        Spec::named("poisson-intensity").with("gain", self.gain)
+        Spec::named("poisson-intensity")
+            .with("gain", self.gain)
+            .with("background", self.background)
     }
 
     fn parameters(&self) -> Vec<Parameter> {
-        vec![Parameter::new("gain", self.gain, Role::Scale)]
+        vec![
+            Parameter::new("gain", self.gain, Role::Scale),
+            Parameter::new("background", self.background, Role::Background),
+        ]
     }
 
     fn with_parameters(&self, values: &[f64]) -> Result<Arc<dyn Channel>> {
         Ok(Arc::new(Self {
             field: self.field,
-            ..Self::new(values[0])?
+            ..Self::new(values[0], values[1])?
         }))
     }
 

@@ -111,8 +111,16 @@ proptest! {
 #[test]
 fn photon_counts_match_a_fine_grid() {
     const STEPS: i32 = 300;
-    for field in [glm_core::Field::Real, glm_core::Field::Complex] {
-        let channel = glm_core::parse_channel_in("poisson-intensity:gain=2", field).unwrap();
+    let fields = [glm_core::Field::Real, glm_core::Field::Complex];
+    for (field, background) in fields
+        .into_iter()
+        .flat_map(|field| [0.0, 0.3, 8.0].map(|level| (field, level)))
+    {
+        let channel = glm_core::parse_channel_in(
+            &format!("poisson-intensity:gain=2,background={background}"),
+            field,
+        )
+        .unwrap();
         let width = field.width() as f64;
         for (p, tau) in [
             (0.0, 1.0),
@@ -129,7 +137,8 @@ fn photon_counts_match_a_fine_grid() {
                 for (i, j) in (-STEPS..=STEPS).flat_map(|i| (-across..=across).map(move |j| (i, j)))
                 {
                     let [u, v] = [i, j].map(|k| f64::from(k) * step);
-                    let mean = 2.0 * ((p + deviation * u).powi(2) + (deviation * v).powi(2));
+                    let mean =
+                        background + 2.0 * ((p + deviation * u).powi(2) + (deviation * v).powi(2));
                     let weight =
                         mean.powi(y) * (-mean - log_factorial - 0.5 * (u * u + v * v)).exp();
                     mass += weight;

@@ -1,5 +1,7 @@
 //! Drawing a design's matrix.
 
+use std::borrow::Cow;
+
 use glm_core::Values;
 
 use super::dense::{Dense, Sampler};
@@ -132,40 +134,46 @@ impl DesignMap {
     /// z = Ax.
     pub fn forward<'a>(&self, x: impl Into<Values<'a>>) -> Result<Values<'static>> {
         let (x, field) = (x.into(), self.operator().field());
-        let mut numbers = x.numbers_in(field, "the signal")?;
-        // A signal of the wrong length is left for the operator to refuse.
-        if let Some(basis) = (self.basis.as_ref()).filter(|_| x.shape() == [self.design.layout.n()])
-        {
-            basis.analyse(numbers.to_mut());
-        }
-        Ok(Values::vector(field, self.operator().forward(&numbers)?))
+        Ok(Values::vector(
+            field,
+            self.product(x.numbers_in(field, "the signal")?)?,
+        ))
     }
 
     /// r = Aᴴs.
     pub fn adjoint<'a>(&self, s: impl Into<Values<'a>>) -> Result<Values<'static>> {
         let (s, field) = (s.into(), self.operator().field());
-        let mut r = self
-            .operator()
-            .adjoint(&s.numbers_in(field, "the vector")?)?;
+        Ok(Values::vector(
+            field,
+            self.adjoint_product(&s.numbers_in(field, "the vector")?)?,
+        ))
+    }
+
+    fn product(&self, mut x: Cow<'_, [f64]>) -> Result<Vec<f64>> {
+        // A signal of the wrong length is left for the operator to refuse.
+        let is_whole = x.len() == self.design.layout.n() * self.operator().field().width();
+        self.basis
+            .iter()
+            .filter(|_| is_whole)
+            .for_each(|basis| basis.analyse(x.to_mut()));
+        self.operator().forward(&x)
+    }
+
+    fn adjoint_product(&self, s: &[f64]) -> Result<Vec<f64>> {
+        let mut r = self.operator().adjoint(s)?;
         self.basis.iter().for_each(|basis| basis.synthesise(&mut r));
-        Ok(Values::vector(field, r))
+        Ok(r)
     }
 }
 
 impl Products for &DesignMap {
     fn forward(&self, x: &[f64], z: &mut [f64]) -> Result<()> {
-        let mut x = std::borrow::Cow::from(x);
-        self.basis
-            .iter()
-            .for_each(|basis| basis.analyse(x.to_mut()));
-        self.operator()
-            .forward(&x)
+        self.product(x.into())
             .map(|product| z.copy_from_slice(&product))
     }
 
     fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()> {
-        r.copy_from_slice(&self.operator().adjoint(s)?);
-        self.basis.iter().for_each(|basis| basis.synthesise(r));
-        Ok(())
+        self.adjoint_product(s)
+            .map(|product| r.copy_from_slice(&product))
     }
 }

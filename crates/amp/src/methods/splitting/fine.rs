@@ -4,7 +4,8 @@ use glm_core::Role;
 use glm_core::pictures::{Canvas, Noisy};
 use glm_core::simd::squared_distance;
 
-use super::rough::{Rough, stated_blur};
+use super::iterate::RELAXATION;
+use super::rough::Rough;
 use super::{Run, Watch};
 use crate::control::outcome::Outcome;
 use crate::control::verdict::Verdict;
@@ -27,8 +28,13 @@ const FRESHNESS: f64 = 0.55;
 const DISAGREEMENT: f64 = 1.6;
 /// The log-likelihood by which held-out measurements must tell an error from a tenth of it.
 const TELLING: f64 = 8.0;
+const FEWEST_HELD: usize = 16;
+/// The denoiser is not expected to leave less than this share of the rough picture's error.
+const BEST_GAIN: f64 = 0.3;
 /// The doubt about a size that y does not tell, as a share of its square.
 const SIZE_DOUBT: f64 = 0.1;
+/// The error in a hole, as a share of the picture's variance.
+const HOLE_DOUBT: f64 = 0.5;
 /// Learned noise this many times above the stated one objects to it.
 const MISFIT: f64 = 4.0;
 
@@ -111,6 +117,12 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
             .sqrt())
     .max(least)
     .min(high);
+    // A user's denoiser may magnify a change, which a longer step would turn into a blow-up.
+    let relaxation = if denoiser.spec().is_some() {
+        RELAXATION
+    } else {
+        1.0
+    };
     let strength = 1.0 + STRENGTH * rough.determined.powi(2);
     let ([fallen, joined, averaged, end], mut tested) = (ROUNDS, None);
     let (mut x, mut z) = (Average(first.clone(), 0.0), Average(iterate.z.clone(), 0.0));
@@ -122,10 +134,12 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
         if round == joined && !run.linear.held.is_empty() {
             let (tau, evidence) = run.test(&z.0, low * low * run.row_energy)?;
             // They show the error only where noise does not drown it.
-            tested = (evidence - run.evidence(&z.0, tau / 10.0)? > TELLING).then_some(tau);
+            tested = (evidence - run.evidence(&z.0, tau / 10.0)? > TELLING
+                && run.linear.held.len() >= FEWEST_HELD)
+                .then_some(tau);
             run.linear.held.clear();
         }
-        iterate.step(&run.linear, deviation, |values, clean| {
+        iterate.step(&run.linear, deviation, relaxation, |values, clean| {
             let mut guide = clean.to_vec();
             blend(&mut guide, 1.0 - FRESHNESS, values, FRESHNESS);
             Ok(run.bounded(denoiser.clean(Noisy {
@@ -141,25 +155,40 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
         }
         x.1 *= f64::from(round > averaged);
         x.add(&iterate.x);
-        if !watch.goes_on(&iterate.x, deviation)? && round + 1 < end {
+        if !watch.goes_on(&iterate.x, deviation * deviation)? && round + 1 < end {
             break;
         }
     }
     let is_finished = x.1 == (end - averaged) as f64;
-    let (estimate, count) = (run.bounded(x.0), first.len() as f64);
+    let (fine, rough_error) = (
+        run.bounded(x.0),
+        unseen * rough.prediction_error + rough.passed_noise,
+    );
+    let distance = squared_distance(&fine, &first) / first.len() as f64;
+    let has_diverged = distance > (contrast * contrast).max(MISFIT * rough_error);
+    // The rough picture's error is known on isotropic rows, so one far from it is known to be worse.
+    let excess = if run.is_isotropic {
+        (distance.sqrt() - rough_error.sqrt()).max(0.0).powi(2)
+    } else {
+        0.0
+    };
+    let keeps_rough = has_diverged || denoiser.spec().is_some() && excess > MISFIT * rough_error;
+    let estimate = if keeps_rough { first.clone() } else { fine };
 
-    let apart =
-        (DISAGREEMENT * squared_distance(&estimate, &first) / count).max(rough.passed_noise);
+    let apart = (DISAGREEMENT * distance).max(rough.passed_noise);
     let flat_energy = energy(&run.linear.forward(&run.flat())?);
     let error = match tested {
-        Some(tau) if run.is_isotropic => tau / run.row_energy,
+        _ if keeps_rough => rough_error,
+        Some(tau) if run.is_isotropic => (tau / run.row_energy).max(excess),
         Some(tau) if is_bounded => apart.min(tau / rough.gain).max(rough.passed_noise),
         Some(tau) => apart.max(tau / rough.gain),
+        None if run.is_isotropic && rough.is_interpolated => apart.max(BEST_GAIN * rough_error),
         None => apart,
     };
     let mean_doubt = (flat_energy / learned + (2.0 * contrast).powi(-2)).recip();
     let size_doubt = run.size.map_or(0.0, |size| SIZE_DOUBT * size * size);
-    let mse = (error + mean_doubt + size_doubt) * canvas.field.width() as f64;
+    let mse = (error + mean_doubt + size_doubt + HOLE_DOUBT * run.dark_share * contrast * contrast)
+        * canvas.field.width() as f64;
 
     let is_misfit = model.is_additive()
         && !rough.is_interpolated
@@ -171,7 +200,7 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
             Some("the limit came before the picture was finished".into()),
         ),
         Some(_) => (Status::ModelMismatch, None),
-        None if run.size.and(stated_blur(&run)).is_some() => (Status::ModelMismatch, Some("blurred signs give a picture that is too smooth and too small; try `sign` with no `noise-var`".into())),
+        None if has_diverged => (Status::Diverged, Some("the denoiser made the iteration blow up, so this is the picture under total variation".into())),
         None if is_misfit => {
             let cause = format!(
                 "y has noise of a variance near {:.2e}; leave out `noise-var` to learn it",

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::vector::{blend, mean};
 
 /// The over-relaxation, which about halves the iterations needed.
-const RELAXATION: f64 = 1.6;
+pub(super) const RELAXATION: f64 = 1.6;
 /// The share that is taken of a new stand-in.
 const DAMPING: f64 = 0.7;
 
@@ -47,6 +47,7 @@ impl Iterate {
         &mut self,
         linear: &Linear<'_>,
         deviation: f64,
+        relaxation: f64,
         denoise: impl FnOnce(&[f64], &[f64]) -> Result<Vec<f64>>,
     ) -> Result<()> {
         let mut near = self.clean.clone();
@@ -58,8 +59,8 @@ impl Iterate {
             &mut self.shift,
         )?;
         let noisy = &mut self.removed;
-        blend(noisy, 1.0, &self.x, RELAXATION);
-        blend(noisy, 1.0, &self.clean, 1.0 - RELAXATION);
+        blend(noisy, 1.0, &self.x, relaxation);
+        blend(noisy, 1.0, &self.clean, 1.0 - relaxation);
         self.clean = denoise(noisy, &self.clean)?;
         blend(noisy, 1.0, &self.clean, -1.0);
         Ok(())

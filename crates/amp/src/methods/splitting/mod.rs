@@ -4,6 +4,8 @@
 //! message passing's variances would mean nothing. σ follows a schedule instead, and the error is
 //! found from measurements that are held out, or from a second prior.
 
+mod annealing;
+mod coverage;
 mod fine;
 mod iterate;
 mod linear;
@@ -11,25 +13,29 @@ mod rehearsal;
 mod rough;
 mod shrinkage;
 
-use std::ops::ControlFlow;
-
 use glm_core::learning::Predictions;
 use glm_core::pictures::Canvas;
-use glm_core::{Channel, ChannelFamily, Field, Role, Values};
-use ndarray::Array1;
+use glm_core::{Channel, ChannelFamily, Role};
 use sensing::{Matrix, derive_seed};
 
+use self::coverage::{dark_share, ripples};
 use self::iterate::Iterate;
 use self::linear::Linear;
 pub(crate) use self::shrinkage::Shrinkage;
 use crate::control::outcome::Outcome;
+use crate::control::watch::Watch;
 use crate::job::{Job, Settings};
 use crate::model::Model;
 use crate::vector::energy;
-use crate::{Error, Observer, Result, Snapshot};
+use crate::{Error, Observer, Result};
 
 /// Predictions that miss this share of the picture's detail are poor.
 const POOR: f64 = 0.3;
+/// The measurements that the channel learns from.
+const SUBSAMPLE: usize = 2048;
+/// A learned background starts at this share of y's size. Below the second it is dropped, which is faster.
+const FIRST_BACKGROUND: f64 = 0.05;
+const FAINT_BACKGROUND: f64 = 0.005;
 
 /// One way to read a y as a picture.
 #[derive(Clone, Copy)]
@@ -61,6 +67,8 @@ struct Run<'a> {
     job: Job<'a>,
     y: &'a [f64],
     is_isotropic: bool,
+    /// The share of the picture that lies in holes, which no row sees.
+    dark_share: f64,
     /// The variance of a number of z, if each number of x has the variance 1.
     row_energy: f64,
     /// The root mean square at which the picture is held, if y does not tell it.
@@ -71,6 +79,12 @@ fn signs(count: usize, seed: u64) -> Vec<f64> {
     (0..count as u64)
         .map(|place| [1.0, -1.0][derive_seed(seed, place) as usize & 1])
         .collect()
+}
+
+fn without_background(family: &ChannelFamily) -> Result<ChannelFamily> {
+    Ok(family
+        .with_value(Role::Background, 0.0)?
+        .holding(Role::Background))
 }
 
 impl<'a> Run<'a> {
@@ -91,24 +105,37 @@ impl<'a> Run<'a> {
             field: channel.field(),
             held: Vec::new(),
         };
+        let probe = signs(linear.numbers()[0], !job.seed);
+        let seen = linear.adjoint(&probe)?;
+        let (row_energy, dark_share) = (
+            energy(&seen) / probe.len() as f64,
+            dark_share(canvas, &seen),
+        );
+        // A few orthogonal rows have nearly a Gaussian spectrum, whatever they look at.
+        let smooth_gain = || {
+            Result::<_>::Ok(
+                energy(&linear.forward(&ripples(canvas))?) / (probe.len() as f64 * row_energy),
+            )
+        };
+        let is_isotropic =
+            is_isotropic && dark_share == 0.0 && (0.5..2.0).contains(&smooth_gain()?);
         if is_isotropic || !model.is_additive() {
             linear.hold_out(canvas.colours);
         }
-        let probe = signs(linear.numbers()[0], !job.seed);
-        let row_energy = energy(&linear.adjoint(&probe)?) / probe.len() as f64;
         let power = energy(job.y) / job.y.len() as f64;
         if !(row_energy.is_normal() && power.is_finite()) {
             return Err(Error::Invalid("the matrix is all zeros, or it or y has values that are not finite or far too large".into()));
         }
-        // A gain is the picture's scale, and a background is its mean.
+        // A gain is the picture's scale, and a background its mean, unless y is blind to signs.
         let mut family = model.channel.clone().holding(Role::Scale);
-        if family.learns(Role::Background) {
-            family = family
-                .with_value(Role::Background, 0.0)?
-                .holding(Role::Background);
+        if family.learns(Role::Background) && !channel.is_symmetric() {
+            family = without_background(&family)?;
         }
         if family.learns(Role::Noise) {
             family = family.with_noise(power)?.holding(Role::Noise);
+        }
+        if family.learns(Role::Background) {
+            family = family.with_value(Role::Background, FIRST_BACKGROUND * power.sqrt())?;
         }
         Ok(Self {
             linear,
@@ -118,6 +145,7 @@ impl<'a> Run<'a> {
             job,
             y: job.y,
             is_isotropic,
+            dark_share,
             row_energy,
             size: None,
         })
@@ -193,8 +221,6 @@ impl<'a> Run<'a> {
 
     /// Brings the target and the channel up to date, for a denoiser at this σ.
     fn observe(&mut self, iterate: &mut Iterate, deviation: f64) -> Result<()> {
-        /// The measurements that the channel learns from.
-        const SUBSAMPLE: usize = 2048;
         if let Some(size) = self.size {
             iterate.rescale(size / (energy(&iterate.x) / iterate.x.len() as f64).sqrt());
         }
@@ -208,69 +234,14 @@ impl<'a> Run<'a> {
 
             self.predictions(&p, tau, rows)
                 .refit(&mut self.family, 0.0)?;
+            let faint = FAINT_BACKGROUND * (energy(self.y) / self.y.len() as f64).sqrt();
+            if self.family.learns(Role::Background)
+                && self.family.value(Role::Background) < Some(faint)
+            {
+                self.family = without_background(&self.family)?;
+            }
         }
         Ok(())
-    }
-}
-
-/// Counts the iterations, shows them to the observer and keeps to the user's limits.
-struct Watch<'a, 'o> {
-    observer: &'a mut Observer<'o>,
-    settings: Settings<'a>,
-    field: Field,
-    iterations: usize,
-    is_stopped: bool,
-}
-
-struct Glimpse<'a>(usize, Field, &'a [f64], f64);
-
-impl Snapshot for Glimpse<'_> {
-    fn iterations(&self) -> usize {
-        self.0
-    }
-
-    fn estimate(&self) -> Values<'static> {
-        Values::vector(self.1, self.2.to_vec())
-    }
-
-    fn block_mse(&self) -> Array1<f64> {
-        Array1::from_elem(1, self.3)
-    }
-
-    fn estimated_mse(&self) -> f64 {
-        self.3
-    }
-}
-
-impl<'a, 'o> Watch<'a, 'o> {
-    fn new(observer: &'a mut Observer<'o>, settings: Settings<'a>) -> Self {
-        Self {
-            observer,
-            settings,
-            field: Field::Real,
-            iterations: 0,
-            is_stopped: false,
-        }
-    }
-
-    fn goes_on(&mut self, x: &[f64], deviation: f64) -> Result<bool> {
-        if !energy(x).is_finite() {
-            return Err(Error::Invalid("the picture has overflowed; check the stated noise, and that the matrix and the denoiser give finite values".into()));
-        }
-        self.iterations += 1;
-        if (self.observer)(&Glimpse(
-            self.iterations,
-            self.field,
-            x,
-            deviation * deviation,
-        )) == ControlFlow::Break(())
-        {
-            return Err(Error::Interrupted);
-        }
-        let limit = self.settings.options.max_iterations;
-        self.is_stopped =
-            self.settings.is_out_of_time() || limit.is_some_and(|limit| self.iterations >= limit);
-        Ok(!self.is_stopped)
     }
 }
 
@@ -287,7 +258,7 @@ pub(crate) fn solve(
         (watch.field, watch.iterations) = (run.canvas.field, 0);
         let rough = match run.model.is_additive() {
             true => rough::by_ladder(&run, &mut watch)?,
-            false => rough::by_annealing(&mut run, &mut watch)?,
+            false => annealing::by_annealing(&mut run, &mut watch)?,
         };
         if best
             .as_ref()

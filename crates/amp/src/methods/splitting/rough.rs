@@ -1,17 +1,16 @@
 //! The first stage: a rough picture under total variation, with the noise and the contrast.
 
-use glm_core::Role;
 use glm_core::pictures::Variation;
 use glm_core::simd::squared_distance;
 
-use super::iterate::Iterate;
+use super::iterate::{Iterate, RELAXATION};
 use super::{Run, Watch, signs};
 use crate::Result;
-use crate::control::verdict::{Fault, RELATED};
+use crate::control::verdict::Fault;
 use crate::vector::{blend, dot, energy};
 
 /// σ as a share of the contrast, which sets only the speed here.
-const DEVIATION: f64 = 0.15;
+pub(super) const DEVIATION: f64 = 0.15;
 /// Total variation is the log-prior of gradients whose mean size is the contrast over this.
 const SHARPNESS: f64 = 6.0;
 /// The noise falls by this factor from one rung to the next, after this many iterations.
@@ -20,17 +19,6 @@ const ITERATIONS: usize = 8;
 const MOST_RUNGS: usize = 20;
 /// With less than this share of y's freedom left unfitted, y is as good as interpolated.
 const LEAST_LEFT: f64 = 0.03;
-/// The iterations over which any other channel's σ falls, and those that follow.
-const ANNEALING: [usize; 2] = [60, 20];
-/// The noises that are tried for it, as shares of y's power.
-const NOISES: [f64; 6] = [6e-2, 1.5e-2, 4e-3, 1e-3, 1e-4, 1e-8];
-/// The root mean square that is given to a picture whose scale y does not tell.
-const USUAL_SIZE: f64 = 0.5;
-/// Where a stated blur does tell it, z starts with this many times the blur's variance.
-const CLARITY: f64 = 25.0;
-/// The share of a usual picture's power that is not in its mean.
-const USUAL_DETAIL: f64 = 0.2;
-
 /// What the first stage has found.
 pub(super) struct Rough {
     pub iterate: Iterate,
@@ -52,22 +40,32 @@ pub(super) struct Rough {
 }
 
 impl Rough {
-    /// Whether there are fewer rows than unknowns, and they favour no frequency.
+    /// Multiplies the picture by a factor.
+    pub fn rescale(&mut self, factor: f64) {
+        self.iterate.rescale(factor);
+        self.contrast *= factor;
+        self.passed_noise *= factor * factor;
+        self.prediction_error *= factor * factor;
+    }
+
+    /// Whether there are fewer rows than unknowns, and they favour no frequency and no place.
     pub fn is_white(&self, run: &Run<'_>) -> bool {
         /// Rows are white if a picture gives them less than this times the variance that white noise would.
         const WHITE: f64 = 1.5;
-        self.gain < WHITE * run.row_energy && run.y.len() < self.iterate.x.len()
+        run.dark_share == 0.0
+            && self.gain < WHITE * run.row_energy
+            && run.y.len() < self.iterate.x.len()
     }
 }
 
-fn step(
+pub(super) fn step(
     run: &Run<'_>,
     (iterate, variation): &mut (Iterate, Variation),
     deviation: f64,
     contrast: f64,
 ) -> Result<()> {
     let weight = SHARPNESS * deviation * deviation / contrast;
-    iterate.step(&run.linear, deviation, |noisy, _| {
+    iterate.step(&run.linear, deviation, RELAXATION, |noisy, _| {
         Ok(run.bounded(variation.clean(noisy, weight)))
     })
 }
@@ -125,7 +123,7 @@ pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Roug
         for _ in 0..ITERATIONS * (1 + usize::from(rung == 0)) {
             step(run, &mut own, deviation, contrast)?;
             step(run, &mut twin, deviation, contrast)?;
-            if !watch.goes_on(&own.0.x, deviation)? {
+            if !watch.goes_on(&own.0.x, deviation * deviation)? {
                 break;
             }
         }
@@ -178,157 +176,4 @@ pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Roug
         twin.0.noise /= DESCENT;
     }
     Ok(best.expect("the first rung is kept").1)
-}
-
-/// For any other channel. Predictions that lean on their own measurements say little of its noise, so
-/// that is lowered from run to run, until held-out measurements object.
-pub(super) fn by_annealing(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
-    if !run.model.channel.learns(Role::Noise) {
-        return anneal(run, watch);
-    }
-    let (first, power, mut best) = (
-        run.family.clone(),
-        energy(run.y) / run.y.len() as f64,
-        None::<(Rough, _)>,
-    );
-    for share in NOISES {
-        run.family = first.with_noise(share * power)?;
-        let rough = anneal(run, watch)?;
-        let gained = best
-            .as_ref()
-            .map_or(f64::INFINITY, |best| rough.evidence - best.0.evidence);
-        if gained > RELATED / 2.0 {
-            best = Some((rough, run.family.clone()));
-        }
-        if gained < -RELATED || watch.is_stopped {
-            break;
-        }
-    }
-    let rough;
-    (rough, run.family) = best.expect("the first noise is kept");
-    if run.family.noise() < Some(NOISES[3] * power) {
-        return Ok(rough);
-    }
-    // As in cross-validation, the noise lies midway between the misfits inside and outside the fit. Too little
-    // of it does more harm than too much.
-    let m = run.linear.numbers()[0] / run.linear.field.width();
-    let inside = misfit(run, &rough, (0..m).step_by(m.div_ceil(2048)))?;
-    let outside = misfit(run, &rough, run.linear.held.iter().copied())?;
-    let noise = (inside * outside)
-        .sqrt()
-        .max(run.family.noise().unwrap_or(0.0));
-    run.family = run.family.with_noise(1.4 * noise)?;
-    Ok(rough)
-}
-
-/// The noise that would explain these measurements, if the picture were exact.
-fn misfit(run: &Run<'_>, rough: &Rough, rows: impl Iterator<Item = usize>) -> Result<f64> {
-    let predictions = run.predictions(&rough.iterate.z, 1e-6 * rough.iterate.noise, rows);
-    let (mut family, floor) = (
-        run.family.learning_noise(),
-        run.family.noise().unwrap_or(0.0),
-    );
-    for _ in 0..20 {
-        if predictions.y.is_empty()
-            || !predictions.refit_if(&mut family, floor, |role| role == Role::Noise)?
-        {
-            break;
-        }
-    }
-    Ok(family.noise().unwrap_or(floor))
-}
-
-/// The variance by which the channel is known to blur z.
-pub(super) fn stated_blur(run: &Run<'_>) -> Option<f64> {
-    let is_learned = [Role::Noise, Role::Scale]
-        .into_iter()
-        .any(|role| run.model.channel.learns(role));
-    Some(run.channel().blur()).filter(|&blur| blur > 0.0 && !is_learned)
-}
-
-/// The factor on `z` that held-out signs favour, if a stated blur gives them a scale. The iteration
-/// cannot find it, since the prior would shrink the picture.
-fn told_factor(run: &Run<'_>, z: &[f64]) -> Result<f64> {
-    let Some(blur) = stated_blur(run).filter(|_| !run.linear.held.is_empty()) else {
-        return Ok(1.0);
-    };
-    let mut best = (1.0, f64::NEG_INFINITY);
-    // From a signal that the blur hides, to one of which it flips next to nothing.
-    let least = 0.1 * (blur * z.len() as f64 / energy(z)).sqrt();
-    for factor in (0..80).map(|step| least * 1.1f64.powi(step)) {
-        let scaled = Vec::from_iter(z.iter().map(|z| z * factor));
-        let evidence = run.evidence(&scaled, 1e-6 * blur)?;
-        best = if evidence > best.1 {
-            (factor, evidence)
-        } else {
-            best
-        };
-    }
-    Ok(best.0)
-}
-
-/// σ falls from the contrast, and with it the doubt about z.
-fn anneal(run: &mut Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Rough> {
-    let (flat, width) = (run.flat(), run.linear.field.width());
-    let image = run.linear.forward(&flat)?;
-    let mut blind = run.predictions(&vec![0.0; image.len()], 0.0, 0..image.len() / width);
-    for (tau, z) in blind.tau.iter_mut().zip(image.chunks(width)) {
-        let own: f64 = z.iter().map(|part| part * part).sum();
-        *tau = (1.0 - USUAL_DETAIL) * own + USUAL_DETAIL * run.row_energy * width as f64;
-    }
-    let power = blind.best_scale(run.channel())?;
-    let usual_size =
-        stated_blur(run).map_or(USUAL_SIZE, |blur| (CLARITY * blur / run.row_energy).sqrt());
-    run.size =
-        (power.is_none() && run.channel().outputs().density_from.is_none()).then_some(usual_size);
-    let power = power.unwrap_or(usual_size * usual_size);
-    let level = ((1.0 - USUAL_DETAIL) * power).sqrt();
-    let start = run.job.start.map_or_else(
-        || flat.iter().map(|unit| unit * level).collect(),
-        <[f64]>::to_vec,
-    );
-    let mut own = (
-        Iterate::new(&run.linear, run.bounded(start))?,
-        Variation::new(run.canvas),
-    );
-    let usual = (USUAL_DETAIL * power).sqrt();
-    let (mut contrast, [falling, rest]) = (usual, ANNEALING);
-    // Signs say so little that a falling contrast would flatten the picture, and so fall further.
-    let least: f64 = if run.size.is_some() { 1.0 } else { 0.1 };
-    for round in 0..falling + rest {
-        let progress = (round as f64 / falling as f64).min(1.0);
-        contrast = run
-            .contrast(&own.0.clean)
-            .clamp(usual * least.powf(progress), 2.0 * power.sqrt());
-        let deviation = contrast * DEVIATION.powf(progress);
-        run.observe(&mut own.0, deviation)?;
-        step(run, &mut own, deviation, contrast)?;
-        if !watch.goes_on(&own.0.x, deviation)? {
-            break;
-        }
-    }
-    if let Some(size) = run.size {
-        let factor = told_factor(run, &own.0.z)?;
-        own.0.rescale(factor);
-        (run.size, contrast) = (Some(size * factor), contrast * factor);
-    }
-    let (tau, evidence) = run.test(&own.0.z, power * run.row_energy)?;
-    let gained = evidence - run.test(&vec![0.0; image.len()], power * run.row_energy)?.1;
-    let precision = run.row_energy * image.len() as f64 / (flat.len() as f64 * own.0.noise);
-    let gain = run.row_energy.max(energy(&image) / image.len() as f64);
-    // A false solution of a sign-blind channel shrinks, and leaves y to the noise.
-    let has_collapsed = run.channel().is_symmetric()
-        && energy(&own.0.x) < 0.5 * power * (flat.len() / run.canvas.field.width()) as f64;
-    Ok(Rough {
-        gain,
-        passed_noise: 0.25 / (precision + (DEVIATION * contrast).powi(-2)),
-        prediction_error: tau / gain,
-        iterate: own.0,
-        contrast,
-        evidence,
-        determined: (run.y.len() as f64 / flat.len() as f64).min(1.0)
-            * (precision / (precision + (DEVIATION * contrast).powi(-2))).sqrt(),
-        is_interpolated: false,
-        fault: (gained < RELATED || has_collapsed).then_some(Fault::Unrelated),
-    })
 }
