@@ -28,6 +28,8 @@ fn photograph() -> Array1<f64> {
         .collect()
 }
 
+fn for_pictures() -> scgamp::Search { scgamp::Search { prior: "picture".into(), channel: "linear".into(), ..Default::default() } }
+
 fn rng() -> Xoshiro256PlusPlus {
     Xoshiro256PlusPlus::seed_from_u64(0)
 }
@@ -132,10 +134,7 @@ fn the_design_for_pictures_beats_the_iid_one() {
         delta: Some(0.1),
         ..Default::default()
     };
-    let made = options
-        .for_pictures("picture", "linear", false)
-        .unwrap()
-        .unwrap();
+    let made = options.search(&for_pictures(), &scgamp::Silent).unwrap().0;
     let (matrix, mut back) = (
         DesignMap::new(made.clone(), scgamp::sensing::Precision::Double).unwrap(),
         vec![0.0; N],
@@ -291,10 +290,7 @@ fn a_hole_and_a_matrix_of_low_frequencies_are_owned_up_to() {
         delta: Some(0.1),
         ..Default::default()
     };
-    let design = options
-        .for_pictures("picture", "linear", false)
-        .unwrap()
-        .unwrap();
+    let design = options.search(&for_pictures(), &scgamp::Silent).unwrap().0;
     let map = DesignMap::new(design, scgamp::sensing::Precision::Double).unwrap();
     let recovery = Recovery::with_matrix(map.matrix())
         .shape(SHAPE)

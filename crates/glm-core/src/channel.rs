@@ -135,6 +135,11 @@ pub trait Channel: Debug + Send + Sync {
         false
     }
 
+    /// Whether y only tells if a pool holds any positive item. Such a channel needs a plan of pools.
+    fn is_yes_or_no(&self) -> bool {
+        false
+    }
+
     /// Whether y is z plus Gaussian noise.
     fn is_additive(&self) -> bool {
         false

@@ -18,6 +18,7 @@ mod bessel;
 mod catalogue;
 mod channel;
 pub mod channels;
+pub mod counting;
 mod entry;
 mod error;
 mod estimator;

@@ -149,6 +149,12 @@ pub trait Prior: Debug + Send + Sync {
 }
 
 impl dyn Prior + '_ {
+    /// The chance of 1, if X is 0 or 1.
+    pub fn prevalence(&self) -> Option<f64> {
+        let is_binary = |part: &Component| part.variance == 0.0 && [0.0, 1.0].contains(&part.mean);
+        (self.field() == Field::Real && self.components().iter().all(is_binary)).then(|| self.mean())
+    }
+
     /// Draws a signal of `n` entries.
     pub fn draw(&self, rng: &mut dyn Rng, n: usize) -> Values<'static> {
         let mut x = vec![0.0; n * self.field().width()];

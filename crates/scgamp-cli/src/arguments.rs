@@ -27,7 +27,7 @@ pub fn models() -> String {
         list("Channels", scgamp::glm_core::channel_examples()),
         list(
             "Ensembles",
-            scgamp::Ensemble::ALL.map(scgamp::Ensemble::name),
+            scgamp::Ensemble::ALL.map(scgamp::Ensemble::name).into_iter().chain(["picture", "plan:splits=4"]),
         ),
         list("Designs", designs),
     ]

@@ -32,7 +32,7 @@ mod sparse;
 mod text;
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
@@ -48,6 +48,7 @@ pub use location::{is_array, is_picture, split_location};
 pub use output::{Outputs, Writer, check_output, write_atomic};
 pub use picture::MAX_PIXELS;
 pub use sparse::Sparse;
+pub use text::sheet::Line;
 
 /// What a file holds. It is never empty, and every value is finite.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,26 +61,53 @@ pub enum Data {
 
 /// Reads `file`, `file.npz:name` or `table.csv:columns`. A file with one array needs no name.
 pub fn read(location: &Path) -> Result<Data> {
-    read_with(location, false)
+    read_with(location, Keep::Nothing)
 }
 
-fn read_with(location: &Path, in_colour: bool) -> Result<Data> {
+/// What a reader keeps that it would otherwise reduce or refuse.
+#[derive(Clone, Copy, PartialEq)]
+enum Keep { Nothing, Colours, Gaps }
+
+/// Like [`read_array`], but a value may be NaN.
+pub fn read_with_gaps(location: &Path) -> Result<Array> {
+    read_dense(location, Keep::Gaps)
+}
+
+/// The lines within the first `bytes` of a text file, split into cells; `None` for any other file, and
+/// for a pipe, which could not be read again.
+pub fn read_lines(path: &Path, bytes: u64) -> Result<Option<Vec<Line>>> {
+    if !(matches!(Format::of(path), Ok(Format::Text(_))) && path.is_file()) {
+        return Ok(None);
+    }
+    let read = || {
+        let file = File::open(path)?;
+        // Cells take far more memory than their text.
+        limits::checked_count(&[file.metadata()?.len().min(bytes) as usize], 32)?;
+        match is_gzip(path) {
+            true => text::sheet::read(&mut MultiGzDecoder::new(file).take(bytes)),
+            false => text::sheet::read(&mut file.take(bytes)),
+        }
+    };
+    read().map(Some).map_err(|cause| cause.at(path))
+}
+
+fn read_with(location: &Path, keep: Keep) -> Result<Data> {
     let (path, name) = split_location(location);
-    panics::contain(|| read_file(path, name, in_colour)).map_err(|cause| cause.at(location))
+    panics::contain(|| read_file(path, name, keep)).map_err(|cause| cause.at(location))
 }
 
 /// Like [`read`], with a sparse matrix made dense if that fits in memory.
 pub fn read_array(location: &Path) -> Result<Array> {
-    read_dense(location, false)
+    read_dense(location, Keep::Nothing)
 }
 
 /// Like [`read_array`], but a colour picture keeps its red, green and blue along a last axis.
 pub fn read_in_colour(location: &Path) -> Result<Array> {
-    read_dense(location, true)
+    read_dense(location, Keep::Colours)
 }
 
-fn read_dense(location: &Path, in_colour: bool) -> Result<Array> {
-    match read_with(location, in_colour)? {
+fn read_dense(location: &Path, keep: Keep) -> Result<Array> {
+    match read_with(location, keep)? {
         Data::Dense(array) => Ok(array),
         Data::Sparse(sparse) => sparse.to_dense().map_err(|cause| cause.at(location)),
     }
@@ -92,7 +120,8 @@ pub fn read_vector(location: &Path) -> Result<Array> {
     Ok(array)
 }
 
-fn read_file(path: &Path, name: Option<&str>, in_colour: bool) -> Outcome<Data> {
+fn read_file(path: &Path, name: Option<&str>, keep: Keep) -> Outcome<Data> {
+let in_colour = keep == Keep::Colours;
     let mut file = File::open(path)?;
     let metadata = file.metadata()?;
     if metadata.is_dir() {
@@ -121,7 +150,7 @@ fn read_file(path: &Path, name: Option<&str>, in_colour: bool) -> Outcome<Data> 
         }
         format => text::read(&mut file, size, format, name)?,
     };
-    if let Data::Dense(array) = &data {
+    if let Data::Dense(array) = &data && keep != Keep::Gaps {
         array.check_values()?;
     }
     Ok(data)

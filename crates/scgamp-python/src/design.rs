@@ -9,7 +9,7 @@ use scgamp::glm_core::{Field, parse_channel_in};
 use scgamp::sc_design::{BaseMatrix, Column};
 use scgamp::sensing::Precision;
 use scgamp::{
-    Design, DesignMap, DesignOptions, DesignSource, Ensemble, Error, Optimizer, design_file,
+    Design, DesignMap, DesignOptions, DesignSource, Ensemble, Error, PoolLimits, design_file,
 };
 
 use crate::arrays::{Given, to_numpy};
@@ -29,6 +29,7 @@ pub struct Choices {
     basis: Option<String>,
     shape: Option<[usize; 2]>,
     seed: Option<u64>,
+max_pool_size: Option<usize>, max_splits: Option<usize>,
 }
 
 impl Choices {
@@ -39,7 +40,7 @@ impl Choices {
             ensemble: ensemble(self.ensemble.as_deref())?,
             basis: self.basis.as_deref().map(str::parse).transpose()?,
             shape: self.shape,
-            seed: self.seed,
+            seed: self.seed, limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },
         })
     }
 }
@@ -209,31 +210,11 @@ pub fn optimize(
     choices: Choices,
     search: Search,
 ) -> PyResult<(Source, Bound<'_, PyAny>)> {
-    let is_tuned = search.success.or(search.target_mse).is_some() || search.trials.is_some();
-    let options = choices.options().raise()?;
-    if let Some(design) = options
-        .for_pictures(&search.prior, &search.channel, is_tuned)
-        .raise()?
-    {
-        return Ok((
-            Source(DesignSource::Stored(design)),
-            py.None().into_bound(py),
-        ));
-    }
-    let optimum = runner.run(py, |call| {
-        search
-            .out
-            .as_deref()
-            .map(design_file::check_output)
-            .transpose()?;
-        let optimizer = Optimizer {
-            success: search.success,
-            target_mse: search.target_mse,
-            trials: search.trials,
-            ..options.optimizer(&search.prior, &search.channel)?
-        };
-        optimizer.optimize(call)
+    let Search { prior, channel, success, target_mse, trials, out } = search;
+    let search = scgamp::Search { prior, channel, success, target_mse, trials };
+    let (design, report) = runner.run(py, |call| {
+        out.as_deref().map(design_file::check_output).transpose()?;
+        choices.options()?.search(&search, call)
     })?;
-    let report = pythonize(py, &optimum)?;
-    Ok((Source(DesignSource::Stored(optimum.design)), report))
+    Ok((Source(DesignSource::Stored(design)), pythonize(py, &report)?))
 }

@@ -29,7 +29,7 @@ mod _native {
         arrays::{read, read_in_colour},
         design::{Operator, Source, optimize},
         regress::{forecast, regress},
-        solve::{NativeInstrument, demo, solve},
+        solve::{NativeFile, NativeInstrument, demo, solve},
         sweep::{Sweep, merge, simulation_figure},
         theory::{potential, predict, thresholds},
     };

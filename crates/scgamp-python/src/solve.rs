@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use scgamp::{BasisKind, Instrument, Recovery, Snapshot};
+use scgamp::{BasisKind, Instrument, MatrixFile, Names, Recovery, Snapshot};
 
 use crate::arrays::{Given, Numbers, to_numpy};
 use crate::call::Runner;
@@ -22,7 +22,20 @@ use crate::theory::Drawn;
 pub enum Sensor<'py> {
     Design(Bound<'py, Source>),
     Instrument(Bound<'py, NativeInstrument>),
+    File(Bound<'py, NativeFile>),
     Matrix(GivenMatrix<'py>),
+}
+
+/// A matrix or a plan that was read from a file.
+#[pyclass(frozen, name = "MatrixFile", module = "scgamp._native")]
+pub struct NativeFile(MatrixFile);
+
+#[pymethods]
+impl NativeFile {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        Runner::default().run(py, |_| MatrixFile::read(&path).map(Self))
+    }
 }
 
 /// An instrument's operator.
@@ -44,6 +57,7 @@ impl Sensor<'_> {
         match self {
             Self::Design(source) => Ok(Recovery::with_design(source.get().stored()?)),
             Self::Instrument(own) => Ok(Recovery::with_instrument(&own.get().0)),
+Self::File(file) => file.get().0.recovery(),
             Self::Matrix(matrix) => matrix.matrix(py).map(Recovery::with_matrix),
         }
     }
@@ -53,6 +67,7 @@ impl Sensor<'_> {
 pub enum Measurements<'py> {
     Array(Given<'py>),
     File(PathBuf),
+    Words(Vec<String>),
 }
 
 #[derive(FromPyObject)]
@@ -117,10 +132,13 @@ pub fn solve<'py>(
         .weights(known.weights.as_ref().map(|weights| weights.as_array()))
         .with_probabilities(chances.is_some_and(|count| count <= MOST_PROBABILITIES))
         .options(iteration.options().raise()?);
+    let names = match &sensor { Sensor::File(file) => file.get().0.names(&recovery).raise()?, _ => Names::default() };
     let y = match &y {
+Measurements::Words(words) => { let placed = words.iter().enumerate().map(|(index, word)| (format!("y[{index}]"), word.as_str()));
+ scgamp::parse_results(placed, &recovery).raise()?.into_dyn().into() }
         Measurements::Array(array) => array.values(),
         Measurements::File(path) => {
-            Runner::default().run(py, |_| scgamp::read_measurements(path, &recovery))?
+            Runner::default().run(py, |_| scgamp::read_results(path, &recovery, &names))?
         }
     };
     let start = Instant::now();
@@ -138,7 +156,7 @@ pub fn solve<'py>(
         })?)
     });
     let solutions = raised.map_or(solutions, Err)?;
-    let report = scgamp::solve_report(&solutions, start.elapsed().as_secs_f64());
+    let report = names.report(&solutions, start.elapsed().as_secs_f64());
     let (estimates, variances) = (solutions.estimates(), solutions.variances().into());
     let results = [
         pythonize(py, &report)?,

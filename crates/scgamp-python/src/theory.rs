@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use scgamp::{Coupling, DesignSource, Predictor, Theory, parse_channel, parse_prior};
+use scgamp::{Coupling, DesignSource, PlanModel, Predictor, Theory, parse_channel, parse_prior};
 
 use crate::call::{Call, Runner};
 use crate::callbacks::Input;
@@ -59,12 +59,17 @@ pub fn predict<'py>(
 ) -> PyResult<Drawn<'py>> {
     let (mut prediction, figure) = runner.run(py, |call| {
         let deltas = design.0.deltas(List::read(delta, scgamp::parse_deltas)?)?;
+        let (prior, channel, estimator) = (parse_prior(&model.prior)?, parse_channel(&model.channel)?, assumed.0.estimator(&assumed.1)?);
+        let given = ensemble(model.ensemble.as_deref())?;
+        if let Some(plan) = PlanModel::of(&*prior, &*channel, design.0.ensemble(given, prior.field()))? {
+            plan.require_own(&estimator)?;
+            let prediction = plan.predict(&design.0.coupling(), &deltas, max_iterations, call)?;
+            let figure = plan.figure(&prediction);
+            return Ok((prediction, figure));
+        }
         let (theory, coupling) = (model.theory(&design.0, call)?, design.0.coupling());
         let predictor = Predictor {
-            estimator: design.0.estimator(
-                assumed.0.estimator(&assumed.1)?,
-                ensemble(model.ensemble.as_deref())?,
-            )?,
+            estimator: design.0.estimator(estimator, given)?,
             mse_floor: model.mse_floor,
             max_iterations,
             ..Predictor::new(&theory, &coupling)

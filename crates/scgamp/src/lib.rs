@@ -33,7 +33,7 @@ pub use amp::{
     mean_squared_error, ndarray_linalg,
 };
 pub use design::{
-    DesignOptions, DesignSource, Optimizer, Optimum, design, export, file as design_file, in_basis,
+    DesignOptions, DesignSource, Effort, Optimizer, Optimum, PlanOptimum, PoolLimits, Search, design, design_report, export, file as design_file, in_basis,
     measure, measure_picture, pooling, write_export,
 };
 pub use error::{Error, Result};
@@ -47,6 +47,8 @@ pub use progress::{Progress, Silent};
 pub use recover::arrays::{
     array_of, check_exact_output, matrix_of, read_in_colour, read_measurements, read_values,
 };
+pub use recover::plan::{MatrixFile, Names};
+pub use recover::results::{parse_results, read_results};
 pub use recover::report::{fit_report, solve_report};
 pub use recover::solve::solve;
 pub use regress::{Fit, LinearModel, Regression};
@@ -60,7 +62,7 @@ pub use simulate::{
     Experiment, Instance, Job, Part, Point, Setup, Shard, Simulation, Sweep, Trial, merge,
 };
 pub use theory::{
-    Curve, Curves, PotentialCurve, PredictedPoint, Prediction, Predictor, Thresholds,
+    Curve, Curves, PlanModel, PotentialCurve, PredictedPoint, Prediction, Predictor, Thresholds,
     estimator_for, potential, theory_for, thresholds,
 };
 pub use {

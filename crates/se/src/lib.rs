@@ -20,6 +20,7 @@ mod evolution;
 mod general;
 pub mod ldpc;
 mod numeric;
+pub mod pools;
 mod potential;
 mod recursion;
 mod scalar;

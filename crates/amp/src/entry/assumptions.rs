@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use glm_core::{Field, Granularity, PriorFamily, Role};
-use sensing::{Basis, BasisPlan, Design, Ensemble};
+use sensing::{Basis, BasisPlan, Design};
 
 use super::recovery::{Recovery, refuse};
 use crate::Result;
@@ -24,7 +24,7 @@ pub(super) fn signal_field(recovery: &Recovery<'_>, y: Field) -> Field {
 /// The basis that the prior describes: the design's own, or the one asked for.
 pub(super) fn prior_basis(recovery: &Recovery<'_>) -> Result<Option<Basis>> {
     let is_shuffled =
-        |design: &Design| !design.layout.base().is_iid() || design.ensemble == Ensemble::Pooling;
+        |design: &Design| !design.layout.base().is_iid() || design.ensemble.has_pools();
     match (
         recovery.design().and_then(|design| design.basis),
         recovery.basis,
@@ -57,7 +57,7 @@ pub(super) fn model(recovery: &Recovery<'_>, field: Field, basis: Option<Basis>)
             ));
         }
         (Some(prior), _) => prior.clone(),
-        (None, Some(Ensemble::Pooling)) => "bernoulli".parse()?,
+        (None, _) if recovery.is_for_items() => "bernoulli".parse()?,
         (None, _) => PriorFamily::general(field)?,
     };
     require_groups(recovery, prior.function().granularity())?;
@@ -83,9 +83,7 @@ pub(super) fn model(recovery: &Recovery<'_>, field: Field, basis: Option<Basis>)
     let model = Model {
         is_on_real_axis,
         is_general: recovery.prior.is_none()
-            && recovery
-                .design()
-                .is_none_or(|own| own.ensemble != Ensemble::Pooling),
+            && !recovery.is_for_items(),
         ..Model::new(prior.clone(), channel)
     };
     Ok(match basis.filter(|_| prior.is_open()) {

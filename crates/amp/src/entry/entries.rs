@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use glm_core::{Field, Values};
 use ndarray::IxDyn;
-use sensing::{Ensemble, Storage};
+use sensing::Storage;
 
 use super::assumptions::{model, prepared, prior_basis, signal_field, start_in};
 use super::recovery::{Recovery, Source, refuse};
@@ -44,7 +44,7 @@ pub(super) fn solve(
     let is_real = [field, recovery.own_field()] == [Field::Real; 2];
     let is_pooled = recovery
         .design()
-        .is_some_and(|own| own.ensemble == Ensemble::Pooling);
+        .is_some_and(|own| own.ensemble.has_pools());
     if (recovery.table.has_intercept || weights.is_some()) && (is_pooled || !is_real) {
         return refuse(
             "an intercept or weights need a real matrix and a real signal, and no pools",
@@ -77,6 +77,7 @@ pub(super) fn solve(
         .chunks(m * output_field.width())
         .map(|y| prepared(y, output_field, &model));
     let (mut ys, mut centring) = (ys.collect::<Result<Vec<_>>>()?, Centring::default());
+    if is_pooled && recovery.is_for_items() { ys.iter().try_for_each(|y| super::plans::require_counts(y))?; }
     for y in ys.iter_mut().filter(|_| is_centred) {
         centring.centre(y.to_mut(), &table.counts(m));
     }
@@ -130,7 +131,7 @@ pub(super) fn solve(
         solution
     });
     Ok(Solutions {
-        runs: runs.collect(),
+        runs: runs.collect(), are_pooled: is_pooled && recovery.is_for_items(),
         storage,
         shape,
     })

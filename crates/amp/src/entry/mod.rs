@@ -4,6 +4,7 @@ mod assumptions;
 mod engines;
 mod entries;
 mod pictures;
+mod plans;
 mod pools;
 mod recovery;
 mod regression;

@@ -165,11 +165,7 @@ impl Scene<'_> {
             signs.push(own);
         }
         Ok((
-            Solutions {
-                runs,
-                storage,
-                shape,
-            },
+            Solutions { runs, storage, shape, are_pooled: false },
             signs,
         ))
     }
@@ -290,7 +286,7 @@ pub(super) fn solve(
     let is_open = design.is_none_or(|own| match own.ensemble {
         Ensemble::Picture => true,
         ensemble => {
-            ensemble != Ensemble::Pooling && own.basis.is_none() && recovery.basis.is_none()
+            !ensemble.has_pools() && own.basis.is_none() && recovery.basis.is_none()
         }
     });
     let is_large = recovery
@@ -315,7 +311,7 @@ pub(super) fn solve(
                 .matrix();
             (
                 &whole,
-                ![Ensemble::Picture, Ensemble::Pooling].contains(&design.ensemble),
+                design.ensemble != Ensemble::Picture && !design.ensemble.has_pools(),
             )
         }
         Source::Matrix(matrix) => (

@@ -1,6 +1,6 @@
 //! Quantitative group testing: pools whose measurement is a count of defective items.
 
-use glm_core::{ChannelFamily, Field, Prior};
+use glm_core::{ChannelFamily, Field};
 use ndarray::Array2;
 use sc_design::Layout;
 use sensing::{Operator, Pools};
@@ -75,17 +75,13 @@ impl Engine for ByPools<'_> {
     }
 }
 
-fn is_binary(prior: &dyn Prior) -> bool {
-    (prior.components().iter()).all(|part| part.variance == 0.0 && [0.0, 1.0].contains(&part.mean))
-}
-
 impl ByPools<'_> {
     /// Clears the last few errors, which are too sparse for message passing to see as Gaussian
     /// noise. The result is kept only if it fits every count.
     fn settle(&self, counts: &[f64], outcome: &mut Outcome) -> Result<()> {
         let (belief, prior) = (&mut outcome.belief, outcome.model.prior());
         if !prior
-            .is_some_and(|prior| is_binary(prior) && belief.mse <= NEARLY_SOLVED * prior.variance())
+            .is_some_and(|prior| prior.prevalence().is_some() && belief.mse <= NEARLY_SOLVED * prior.variance())
         {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use ndarray::{Array1, ArrayView1, Dimension, IxDyn};
 use sensing::{BasisKind, Design, DesignMap, Ensemble, Instrument, Matrix};
 
 use super::assumptions::prior_basis;
-use super::pictures;
+use super::{pictures, plans};
 use super::solutions::{Solutions, storage_of};
 use crate::job::Table;
 use crate::{Error, Observer, Options, Result, Solution};
@@ -32,6 +32,7 @@ pub struct Recovery<'a> {
     pub(super) basis: Option<BasisKind>,
     shape: Option<[usize; 2]>,
     pub(super) is_colour: bool,
+ pub(super) is_plan: bool,
     pub(super) may_be_picture: bool,
     pub(super) options: Options,
     pub(super) start: Option<Values<'a, IxDyn>>,
@@ -54,7 +55,7 @@ impl<'a> Recovery<'a> {
             basis: None,
             shape: None,
             instrument: None,
-            is_colour: false,
+            is_colour: false, is_plan: false,
             may_be_picture: true,
             options: Options::default(),
             start: None,
@@ -77,6 +78,12 @@ impl<'a> Recovery<'a> {
             instrument: Some(instrument),
             ..Self::with_matrix(instrument.matrix())
         }
+    }
+
+    /// For pooled tests, where the matrix has a 1 wherever a pool holds an item. The prior is `bernoulli` unless
+    /// another is given, and a result that is NaN is left out.
+    pub fn with_plan(matrix: impl Into<Matrix<'a>>) -> Self {
+        Self { is_plan: true, ..Self::with_matrix(matrix) }
     }
 
     /// For measurements of a design.
@@ -244,6 +251,16 @@ impl<'a> Recovery<'a> {
         (self.shape.or(own.filter(|shape| shape[0] > 1))).or(self.instrument.map(Instrument::shape))
     }
 
+    /// Whether the unknowns are items that are 0 or 1, so that y may be the results of pooled tests.
+    pub fn is_for_items(&self) -> bool {
+        plans::has_items(self)
+    }
+
+    /// Whether each y is a test's yes or no.
+    pub fn is_for_yes_or_no(&self) -> bool {
+        plans::is_yes_or_no(self)
+    }
+
     /// Whether the signal is known to be a picture, so that three y are its colours.
     pub fn is_for_pictures(&self) -> bool {
         let is_made_for = self.instrument.is_some()
@@ -322,12 +339,11 @@ impl<'a> Recovery<'a> {
         if let Source::Matrix(matrix) = &self.source {
             matrix.check_shape()?;
         }
-        pictures::solve(
-            self,
-            self.measured(y.into().into_dyn()),
-            self.deadline()?,
-            observer,
-        )
+        let (y, deadline) = (self.measured(y.into().into_dyn()), self.deadline()?);
+        match plans::plan_for(self, &y)? {
+            Some(plan) => plans::solve(self, &plan, y, deadline, observer),
+            None => pictures::solve(self, y, deadline, observer),
+        }
     }
 
     fn deadline(&self) -> Result<Option<Instant>> {

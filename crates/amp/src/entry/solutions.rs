@@ -39,6 +39,8 @@ pub(super) fn storage_of(shape: &[usize], [m, n]: [usize; 2]) -> Result<Option<S
 pub struct Solutions {
     /// One for each y.
     pub runs: Vec<Solution>,
+    /// Whether each estimate is the chances of items in pools.
+    pub are_pooled: bool,
     pub(super) storage: Option<Storage>,
     /// That of one estimate.
     pub(super) shape: Vec<usize>,

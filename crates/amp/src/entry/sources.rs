@@ -56,7 +56,7 @@ fn on_map(
     let signal = model.field_of_run(model.input.field().unwrap_or(field));
     if signal != field
         || settings.options.method == MethodChoice::Vamp
-        || map.design().ensemble == Ensemble::Picture
+        || matches!(map.design().ensemble, Ensemble::Picture | Ensemble::Plan { .. })
     {
         let matrix = Matrix::from_products(shape, field, operator.precision(), Whole(operator));
         return on_matrix((&matrix, signal), basis, setting, jobs, observer);

@@ -2,6 +2,7 @@
 
 pub mod chains;
 pub mod gamp;
+pub mod pooling;
 pub mod propagation;
 pub mod random;
 pub mod sampler;

@@ -19,4 +19,5 @@ crate::entry::catalogue! {
     outliers::Outliers,
     poisson::Poisson,
     intensity::PoissonIntensity,
+    any_positive::AnyPositive,
 }

@@ -20,6 +20,18 @@ fn along(role: Role, value: f64, distance: f64) -> f64 {
     }
 }
 
+impl<F: Adjustable + ?Sized> Parametric<F> {
+    /// Takes a step up `log_likelihood` in each learned parameter. Tells whether any moved.
+    pub fn ascend(&mut self, log_likelihood: impl Fn(&F) -> f64) -> Result<bool> {
+        let mut has_moved = false;
+        for (index, _) in self.learned() {
+            let next = climb(self, index, f64::MIN, |function| Ok(log_likelihood(function)))?;
+            has_moved |= next.map(|next| *self = next).is_some();
+        }
+        Ok(has_moved)
+    }
+}
+
 /// The family after one step of the parameter at `index`, which stays above `floor`; `None` if
 /// little would be gained.
 pub(super) fn climb<F: Adjustable + ?Sized>(

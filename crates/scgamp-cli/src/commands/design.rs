@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
 use scgamp::files::check_distinct;
-use scgamp::{BasisKind, DesignOptions, Ensemble, Optimizer, Result, design_file};
-use serde_json::json;
+use scgamp::{BasisKind, DesignOptions, Ensemble, PoolLimits, Result, design_file};
 
 use crate::arguments::{DesignChoice, models, parse_shape};
 use crate::bar::Bar;
@@ -28,6 +27,12 @@ pub struct Design {
     /// The signal is a picture of this shape, such as 512x512, which also gives n
     #[arg(long, value_parser = parse_shape, group = "size")]
     shape: Option<[usize; 2]>,
+    /// Make a plan of pools, with at most this many samples in each
+    #[arg(long, value_name = "K")]
+    max_pool_size: Option<usize>,
+    /// Make a plan of pools, with each sample in at most this many
+    #[arg(long, value_name = "D")]
+    max_splits: Option<usize>,
     /// The design file to write, such as design.json
     #[arg(long)]
     out: PathBuf,
@@ -76,37 +81,17 @@ impl Design {
             basis,
             shape,
             seed,
-        };
+limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },        };
         check_distinct(self.design.file(), [&*self.out])?;
         design_file::check_output(&self.out)?;
-        let design = match (search.prior, search.channel) {
+        let (design, report) = match (search.prior, search.channel) {
             (Some(prior), Some(channel)) => {
-                let is_tuned =
-                    search.success.or(search.target_mse).is_some() || search.trials.is_some();
-                let Some(design) = options.for_pictures(&prior, &channel, is_tuned)? else {
-                    let optimizer = Optimizer {
-                        success: search.success,
-                        target_mse: search.target_mse,
-                        trials: search.trials,
-                        ..options.optimizer(&prior, &channel)?
-                    };
-                    let optimum = optimizer.optimize(&Bar::new("searching"))?;
-                    design_file::write(&self.out, &optimum.design)?;
-                    return Ok(Report::fields(optimum));
-                };
-                design
+                let Search { success, target_mse, trials, .. } = search;
+                options.search(&scgamp::Search { prior, channel, success, target_mse, trials }, &Bar::new("searching"))?
             }
-            _ => options.apply(&self.design.open()?)?,
+            _ => options.apply(&self.design.open()?).map(|design| (design.clone(), scgamp::design_report(&design)))?,
         };
         design_file::write(&self.out, &design)?;
-        let layout = &design.layout;
-        Ok(Report::fields(json!({
-            "n": layout.n(),
-            "m": layout.m(),
-            "delta": layout.delta(),
-            "ensemble": design.ensemble.name(),
-            "row_blocks": layout.rows().count(),
-            "column_blocks": layout.columns().count(),
-        })))
+        Ok(Report::fields(report))
     }
 }

@@ -1,4 +1,4 @@
-use scgamp::{Predictor, Result};
+use scgamp::{PlanModel, Predictor, Result};
 
 use crate::arguments::{Assumed, DesignChoice, models};
 use crate::bar::Bar;
@@ -34,6 +34,14 @@ impl Predict {
                 .map(scgamp::parse_deltas)
                 .transpose()?,
         )?;
+        let (prior, channel) = common.model.parse()?;
+        if let Some(model) = PlanModel::of(&*prior, &*channel, source.ensemble(common.ensemble, prior.field()))? {
+            model.require_own(&self.assumed.estimator(&common.model)?)?;
+            let prediction = model.predict(&source.coupling(), &deltas, self.max_iterations, &Bar::new("predicting"))?;
+            common.files.write(|| Ok(model.figure(&prediction)))?;
+            let rows = prediction.points.iter().map(|point| [Some(point.delta), Some(point.mse), point.false_positive_rate, point.false_negative_rate, point.counting_bound].map(|value| value.map_or_else(String::new, number)));
+            return Ok(Report::new(&prediction, table(["delta", "mse", "false positives", "false negatives", "counting bound"], rows)));
+        }
         let (theory, coupling) = (common.theory(&source)?, source.coupling());
         let predictor = Predictor {
             theory: &theory,

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use scgamp::files::{self, Outputs};
-use scgamp::{BasisKind, Error, Instrument, InstrumentKind, Recovery, Result, Solution, array_of};
+use scgamp::{BasisKind, Error, Instrument, InstrumentKind, MatrixFile, Recovery, Result, Solution, array_of};
 use serde_json::json;
 
 use crate::arguments::{
@@ -19,7 +19,7 @@ pub struct Solve {
     /// The design file that they were taken with
     #[arg(long, required_unless_present_any = ["matrix", "operator"], conflicts_with_all = ["matrix", "operator"])]
     design: Option<PathBuf>,
-    /// Or your own m × n matrix, such as A.npy, data.mat:A or A.mtx
+    /// Or your own m × n matrix, such as A.npy, data.mat:A or A.mtx; or a plan of pools
     #[arg(long)]
     matrix: Option<PathBuf>,
     /// Or an instrument: fourier:MASK, diffraction:MASKS, blur:KERNEL or pixels:MASK
@@ -134,18 +134,15 @@ impl Solve {
         ];
         files::check_distinct(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
         match (&self.design, &self.matrix, &self.operator) {
-            (Some(design), ..) => self.solve(Recovery::with_design(&read_design(design)?), seed),
-            (_, Some(matrix), _) => self.solve(
-                Recovery::with_matrix(scgamp::matrix_of(&files::read(matrix)?)?),
-                seed,
-            ),
+            (Some(design), ..) => self.solve(Recovery::with_design(&read_design(design)?), None, seed),
+            (_, Some(matrix), _) => { let file = MatrixFile::read(matrix)?; self.solve(file.recovery()?, Some(&file), seed) }
             (.., Some((kind, path))) => {
                 let instrument = Instrument::new(
                     *kind,
                     scgamp::read_values(path)?,
                     self.shape.map(|shape| shape.0),
                 )?;
-                self.solve(Recovery::with_instrument(&instrument), seed)
+                self.solve(Recovery::with_instrument(&instrument), None, seed)
             }
             _ => Err(Error::Invalid(
                 "give --design, --matrix or --operator".into(),
@@ -153,7 +150,7 @@ impl Solve {
         }
     }
 
-    fn solve(&self, recovery: Recovery<'_>, seed: u64) -> Result<Report> {
+    fn solve(&self, recovery: Recovery<'_>, file: Option<&MatrixFile>, seed: u64) -> Result<Report> {
         let weights = self.weights.as_deref().map(read_column).transpose()?;
         let mut recovery =
             (recovery.intercept(self.intercept)).weights(weights.as_ref().map(|own| own.view()));
@@ -170,7 +167,8 @@ impl Solve {
             .options(self.iteration.options(seed)?)
             .time_limit(self.time_limit)
             .with_probabilities(self.probabilities.is_some());
-        let y = scgamp::read_measurements(&self.y, &recovery)?;
+        let names = file.map(|file| file.names(&recovery)).transpose()?.unwrap_or_default();
+let y = scgamp::read_results(&self.y, &recovery, &names)?;
         let is_colour = recovery.has_colours(y.shape()) || self.shape.is_some_and(|shape| shape.1);
         if let Some(path) = &self.start {
             let read = if is_colour {
@@ -187,17 +185,17 @@ impl Solve {
             bar.show_wave(run, *variance.get_or_insert_with(|| run.estimated_mse()))
         })?;
         let report = report(
-            scgamp::solve_report(&solutions, start.elapsed().as_secs_f64()),
+            names.report(&solutions, start.elapsed().as_secs_f64()),
             &solutions.runs,
         );
 
         let mut outputs = Outputs::new();
-        outputs.write_array(&self.out, &array_of(solutions.estimates()))?;
+        names.write(&mut outputs, &self.out, solutions.estimates())?;
         if let Some(path) = &self.variances {
             outputs.write_array(path, &array_of(solutions.variances()))?;
         }
         if let Some((path, chances)) = self.probabilities.as_ref().zip(solutions.probabilities()) {
-            outputs.write_array(path, &array_of(chances))?;
+            names.write(&mut outputs, path, chances.into())?;
         }
         outputs.commit()?;
         Ok(report)
@@ -229,6 +227,7 @@ pub fn report(fields: serde_json::Value, runs: &[Solution]) -> Report {
     if !intercepts.is_empty() {
         brief["intercept"] = json!(intercepts);
     }
+    for key in ["positives", "doubtful"].into_iter().filter(|key| fields.get(key).is_some()) { brief[key] = fields[key].clone(); }
     if count > 1 {
         brief["converged"] = json!(format!("{} of {count}", count - doubts.len()));
     }

@@ -7,6 +7,7 @@ mod lines;
 mod market;
 mod rows;
 mod separator;
+pub(crate) mod sheet;
 mod table;
 pub(crate) mod write;
 

@@ -143,6 +143,17 @@ def doubles(name: str, value: object) -> NDArray[Any]:
     return np.require(array, np.complex128 if np.iscomplexobj(array) else np.float64, ["A"])
 
 
+def results(y: Any) -> NDArray[Any] | list[str]:
+    """Measurements. A list with words or gaps holds the results of pooled tests, and is left as text."""
+    array = np.asarray(y)
+    gaps = np.asarray(y.isna()) if hasattr(y, "isna") else np.ma.getmaskarray(y) if np.ma.isMA(y) else None
+    has_gaps = gaps is not None and gaps.any()
+    has_words = array.dtype.kind in "UO" and any(own is None or isinstance(own, str) for own in array.flat)
+    if array.ndim != 1 or not (has_words or has_gaps):
+        return doubles("y", y)
+    return ["" if gaps is not None and gaps[index] else str(own) for index, own in enumerate(array)]
+
+
 def flat(name: str, value: object, is_complex: bool) -> Floats:
     """The values row by row as doubles, two for each complex value. They are copied only if need be."""
     array = numeric(name, value)

@@ -160,6 +160,8 @@ def design(
     ensemble: str | None = None,
     basis: str | None = None,
     shape: Shape | None = None,
+    max_pool_size: int | None = None,
+    max_splits: int | None = None,
     optimize: bool = False,
     prior: str | None = None,
     channel: str | None = None,
@@ -176,6 +178,7 @@ def design(
     `design` is a spec such as "band:omega=6,lambda=40", a base matrix or a design; the default is iid.
     A design keeps whatever is not given, its seed included; otherwise the seed is 0 by default.
     With `basis`, the design couples the coefficients of a signal of `shape` in that basis.
+    `max_pool_size` or `max_splits` makes it a plan of pools within those limits.
 
     With `optimize=True`, search for the design that needs the fewest measurements for `prior` and
     `channel`, such that a share `success` of `trials` trials end below `target_mse`. With `delta` in
@@ -188,6 +191,8 @@ def design(
         "basis": check.optional_spec("basis", basis),
         "shape": check.sides(shape),
         "seed": check.optional_count("seed", seed),
+        "max_pool_size": check.optional_count("max_pool_size", max_pool_size),
+        "max_splits": check.optional_count("max_splits", max_splits),
     }
     search = {
         "prior": check.optional_spec("prior", prior),

@@ -64,6 +64,10 @@ class Solution(Result):
     channel: str
     doubt: str | None
     """The likely cause of any status but "converged"."""
+    positives: list[int | str] | None = None
+    """For pooled tests, the samples that are likelier positive than not: by name, or else counted from 1."""
+    doubtful: list[int | str] | None = None
+    """The samples to test again."""
     runs: list[Solution] | None = None
     """For a table of several y, the solution of each."""
 
@@ -148,8 +152,10 @@ def solve(
     sensor: object
     if operator is not None:
         sensor, entries = native_instrument(operator, sides), 0
+    elif isinstance(matrix, str | os.PathLike):
+        sensor, entries = _native.MatrixFile(matrix), os.path.getsize(matrix) if os.path.isfile(matrix) else LARGE + 1
     else:
-        sensor, entries = native_matrix(check.load(matrix)) if given is None else (native_source(given), 0)
+        sensor, entries = native_matrix(matrix) if given is None else (native_source(given), 0)
     known = {
         "prior": None if prior is None else native_input("prior", prior),
         "channel": check.spec("channel", channel),
@@ -161,7 +167,7 @@ def solve(
         "weights": check.weights(weights),
         "time_limit": check.optional_number("time_limit", time_limit),
     }
-    measurements = y if isinstance(y, str | os.PathLike) else check.doubles("y", y)
+    measurements = y if isinstance(y, str | os.PathLike) else check.results(y)
     options = check.iteration(method, max_iterations, tolerance, plain, seed)
     runner = check.runner(threads, progress)
     tell = None if callback is None else lambda *state: callback(Iterate(*state))

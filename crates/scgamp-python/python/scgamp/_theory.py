@@ -46,6 +46,8 @@ class PredictedPoint(Result):
     false_positive_rate: float | None = None
     """For a prior of two values, the share of the low entries that are judged high."""
     false_negative_rate: float | None = None
+    counting_bound: float | None = None
+    """For a sparse plan of pools, the δ below which no plan could find every positive."""
     converged: bool
     trace: Floats
     """The error after each iteration, from that of the start."""

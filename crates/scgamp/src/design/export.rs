@@ -3,7 +3,7 @@ use std::path::Path;
 use glm_core::Values;
 use ndarray::{Ix2, ShapeBuilder};
 use rayon::prelude::*;
-use sensing::{Design, Ensemble, Precision};
+use sensing::{Design, Precision};
 
 use super::pooling::write_plan;
 use crate::{Result, array_of};
@@ -37,7 +37,7 @@ pub fn write_export(path: &Path, design: &Design) -> Result<()> {
     let is_csv = path
         .extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-    if is_csv && design.ensemble == Ensemble::Pooling {
+    if is_csv && design.ensemble.has_pools() {
         return write_plan(path, design);
     }
     Ok(scgamp_files::write_array(path, &array_of(export(design)?))?)

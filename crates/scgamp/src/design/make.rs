@@ -25,7 +25,7 @@ pub fn design(
 /// The design as it measures a signal's coefficients in a basis, for a picture of `shape` or else
 /// a series.
 pub fn in_basis(design: Design, kind: BasisKind, shape: Option<[usize; 2]>) -> Result<Design> {
-    if design.ensemble == Ensemble::Pooling {
+    if design.ensemble.has_pools() {
         return Err(Error::Invalid(
             "pools hold the items themselves, so they take no basis".into(),
         ));

@@ -2,6 +2,8 @@
 
 mod export;
 pub mod file;
+mod limits;
+mod search;
 mod make;
 mod measure;
 mod optimize;
@@ -16,3 +18,6 @@ pub use measure::{measure, measure_picture};
 pub use optimize::{Optimizer, Optimum};
 pub use options::DesignOptions;
 pub use source::DesignSource;
+pub use limits::PoolLimits;
+pub use optimize::{Effort, PlanOptimum};
+pub use search::{Search, design_report};

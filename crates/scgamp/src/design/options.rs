@@ -1,8 +1,7 @@
-use glm_core::{Field, parse_channel, parse_channel_in, parse_denoiser, parse_prior};
-use sc_design::Coupling;
+use glm_core::{Field, parse_channel, parse_prior};
 use sensing::{Basis, BasisKind, Design, Ensemble};
 
-use crate::{DesignSource, Error, Optimizer, Result, design, in_basis};
+use crate::{DesignSource, Error, Optimizer, PoolLimits, Result, design, in_basis};
 
 /// What a user chose of a design. The rest stays as in a design file, or else takes its default.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,19 +18,25 @@ pub struct DesignOptions {
     pub shape: Option<[usize; 2]>,
     /// The seed of the matrix.
     pub seed: Option<u64>,
+    /// Any limits make the design a sparse plan of pools.
+    pub limits: PoolLimits,
 }
 
 impl DesignOptions {
     /// The design of `source` with these choices.
     pub fn apply(&self, source: &DesignSource) -> Result<Design> {
         let (stored, n) = (source.stored(), source.n(self.n())?);
+        // With both limits and no δ, the pools are as few as the limits allow.
+        let fewest = self.limits.max_splits.filter(|_| self.limits.max_pool_size > Some(0) && stored.is_none());
+        let delta = self.delta.or(fewest.map(|splits| self.limits.fewest_tests(splits, n) as f64 / n as f64));
         let made = design(
             &source.coupling(),
             source.ensemble(self.ensemble, Field::Real),
             n,
-            source.deltas(self.delta.map(|delta| vec![delta]))?[0],
+            source.deltas(delta.map(|delta| vec![delta]))?[0],
             self.seed.or(stored.map(|design| design.seed)).unwrap_or(0),
         )?;
+        if self.limits.are_set() { self.require_pools()?; return self.limits.fit(made); }
         let basis = self
             .basis
             .or((made.ensemble == Ensemble::Picture && self.shape.is_some())
@@ -42,41 +47,11 @@ impl DesignOptions {
         }
     }
 
-    /// The design for a picture's prior, or `None` for any other. It needs no search, so `is_tuned`, which
-    /// says that the user has set an option of one, is refused.
-    pub fn for_pictures(
-        &self,
-        prior: &str,
-        channel: &str,
-        is_tuned: bool,
-    ) -> Result<Option<Design>> {
-        let input = parse_denoiser(prior)?;
-        let Some(field) = input.picture().and(input.field()) else {
-            return Ok(None);
-        };
-        if is_tuned || self.basis.is_some() || self.shape.is_none() || self.delta.is_none() {
-            let cause = "a design for pictures needs `shape` and `delta`, and takes no `basis`, `success`, `target_mse` or `trials`";
-            return Err(Error::Invalid(cause.into()));
+    pub(super) fn require_pools(&self) -> Result<()> {
+        match self.ensemble.is_none_or(Ensemble::has_pools) && self.basis.is_none() && self.shape.is_none() {
+            true => Ok(()),
+            false => Err(Error::Invalid("a plan of pools takes no `basis` or `shape`, and no ensemble but `pooling`".into())),
         }
-        // Any other channel clips the large low frequencies, or loses their signs.
-        let is_plain = parse_channel_in(channel, field)?.is_additive()
-            && field == Field::Real
-            && self.delta <= Some(1.0);
-        let ensemble = self.ensemble.unwrap_or(if is_plain {
-            Ensemble::Picture
-        } else {
-            Ensemble::default_for(field)
-        });
-        let shape = self.shape.filter(|_| ensemble == Ensemble::Picture);
-        let options = Self {
-            n: self.n(),
-            ensemble: Some(ensemble),
-            shape,
-            ..*self
-        };
-        options
-            .apply(&DesignSource::Coupling(Coupling::iid()))
-            .map(Some)
     }
 
     /// The search for a design with these choices, for a model's specs.
@@ -94,7 +69,7 @@ impl DesignOptions {
         })
     }
 
-    fn n(&self) -> Option<usize> {
+    pub(super) fn n(&self) -> Option<usize> {
         self.n.or(self
             .shape
             .map(|[rows, columns]| rows.saturating_mul(columns)))

@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::path::Path;
 
-use sensing::{Design, Ensemble, Pools};
+use sensing::{Design, Pools};
 
 use crate::{Error, Result};
 
 /// The items of each pool in rising order, all counted from 0.
 pub fn plan(design: &Design) -> Result<Vec<Vec<usize>>> {
-    if design.ensemble != Ensemble::Pooling {
+    if !design.ensemble.has_pools() {
         return Err(Error::Invalid(format!(
             "a `{}` design has no pools",
             design.ensemble

@@ -22,7 +22,7 @@ pub fn read_in_colour(location: &Path) -> Result<Values<'static, IxDyn>> {
     Ok(values_of(scgamp_files::read_in_colour(location)?))
 }
 
-fn values_of(mut array: Array) -> Values<'static, IxDyn> {
+pub(super) fn values_of(mut array: Array) -> Values<'static, IxDyn> {
     let shape = IxDyn(&array.shape).set_f(array.order == Order::ColumnMajor);
     // The values are taken in the order in which they lie.
     array.order = Order::RowMajor;

@@ -3,3 +3,5 @@
 pub mod arrays;
 pub mod report;
 pub mod solve;
+pub mod plan;
+pub mod results;

@@ -2,7 +2,7 @@ use amp::{Solution, Solutions};
 use glm_core::Spec;
 use serde_json::{Value, json};
 
-use crate::Fit;
+use crate::{Fit, Names};
 
 fn fields(run: &Solution, seconds: f64) -> Value {
     json!({
@@ -22,7 +22,21 @@ fn fields(run: &Solution, seconds: f64) -> Value {
 /// The JSON of a solve that took `seconds`. Several y are summed up by the first that failed, or else
 /// the first, with the mean error and the most iterations.
 pub fn solve_report(solutions: &Solutions, seconds: f64) -> Value {
-    report(&solutions.runs, solutions.axis().is_some(), seconds)
+    Names::default().report(solutions, seconds)
+}
+
+impl Names {
+    /// [`solve_report`], which for pooled tests lists the `positives` and the `doubtful` items by these names.
+    pub fn report(&self, solutions: &Solutions, seconds: f64) -> Value {
+        let is_table = solutions.axis().is_some();
+        let mut whole = report(&solutions.runs, is_table, seconds);
+        for (index, run) in solutions.runs.iter().enumerate().filter(|_| solutions.are_pooled) {
+            let own = if is_table { &mut whole["runs"][index] } else { &mut whole };
+            let [positives, doubtful] = self.calls(run);
+            (own["positives"], own["doubtful"]) = (positives, doubtful);
+        }
+        whole
+    }
 }
 
 /// The same for a regression.

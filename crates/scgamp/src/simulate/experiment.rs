@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::design::observe;
 use crate::progress::poll;
 use crate::seeds::Draw;
-use crate::{Progress, Result, design, json};
+use crate::{PlanModel, Progress, Result, design, json};
 
 /// Trials of one model on one design: each draws a matrix, a signal and noise, and solves.
 #[derive(Clone, Debug)]
@@ -89,9 +89,10 @@ impl Experiment {
     pub fn draw(&self, delta: f64, index: usize) -> Result<Instance> {
         let field = self.prior.field();
         let channel = channel_in(Arc::clone(&self.channel), field)?;
+let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| Ensemble::plan(model.at(&self.coupling, delta).splits as f64));
         let mut design = design(
             &self.coupling,
-            self.ensemble.in_field(field)?,
+            plan.unwrap_or(self.ensemble.in_field(field))?,
             self.n,
             delta,
             0,

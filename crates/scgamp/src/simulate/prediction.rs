@@ -10,7 +10,7 @@ use sensing::Ensemble;
 
 use super::Simulation;
 use crate::progress::poll;
-use crate::{Error, Experiment, Predictor, Progress, Result, estimator_for, theory_for};
+use crate::{Error, Experiment, PlanModel, Predictor, Progress, Result, estimator_for, theory_for};
 use glm_core::Values;
 
 impl Experiment {
@@ -21,13 +21,17 @@ impl Experiment {
         progress: &dyn Progress,
     ) -> Result<Simulation> {
         progress.begin("state evolution", simulation.points.len());
-        let predicted =
-            theory_for(&self.prior, &self.channel, self.ensemble, None).and_then(|theory| {
+        let predicted = match PlanModel::of(&*self.prior, &*self.channel, self.ensemble)? {
+            Some(model) => {
+                let deltas = Vec::from_iter(simulation.points.iter().map(|point| point.m as f64 / self.n as f64));
+                let prediction = model.require_own(&self.estimator).and_then(|()| model.predict(&self.coupling, &deltas, None, progress));
+                prediction.map(|own| own.points.iter().map(|point| point.mse).collect())
+            }
+            None => theory_for(&self.prior, &self.channel, self.ensemble, None).and_then(|theory| {
                 let points = simulation.points.par_iter();
-                points
-                    .map(|point| self.predicted_mse(&theory, point.m, progress))
-                    .collect::<Result<Vec<_>>>()
-            });
+                points.map(|point| self.predicted_mse(&theory, point.m, progress)).collect::<Result<Vec<_>>>()
+            }),
+        };
         match predicted {
             Ok(errors) => (simulation.points.iter_mut().zip(errors))
                 .for_each(|(point, mse)| point.predicted_mse = Some(mse)),

@@ -11,7 +11,7 @@ use sc_design::{Blocks, Coupling, Layout};
 use se::Theory;
 use sensing::Ensemble;
 
-use crate::{DesignSource, Error, Result};
+use crate::{DesignSource, Error, PlanModel, Result};
 
 fn pooled(family: &ChannelFamily, layout: Option<&Layout>) -> Result<ChannelFamily> {
     let large = Coupling::iid().layout(Blocks::MAX_TOTAL, Blocks::MAX_TOTAL)?;
@@ -29,6 +29,9 @@ pub fn theory_for(
         return Err(Error::Invalid(
             "a design for pictures has no theory, as its entries are not alike".into(),
         ));
+    }
+    if PlanModel::of(&**prior, &**channel, ensemble)?.is_some() {
+        return Err(Error::Invalid("a sparse plan of pools has no potential and no sharp threshold; `predict` gives its errors".into()));
     }
     let mut channel = channel_in(Arc::clone(channel), prior.field())?;
     if ensemble.in_field(prior.field())? == Ensemble::Pooling {

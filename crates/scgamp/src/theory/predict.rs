@@ -53,6 +53,10 @@ pub struct PredictedPoint {
     /// Likewise, the share of the high entries that it judges more likely low.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub false_negative_rate: Option<f64>,
+    /// For a sparse plan of pools: the δ below which no plan could find every positive. Such a plan has
+    /// NaN as its `mmse` and `mutual_information`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counting_bound: Option<f64>,
     /// Whether state evolution came to rest within its budget.
     pub converged: bool,
     /// The error after each iteration, from that of the start.
@@ -195,7 +199,7 @@ impl<'a> Predictor<'a> {
         Ok(PredictedPoint {
             false_positive_rate: rates.map(|rates| rates[0]),
             false_negative_rate: rates.map(|rates| rates[1]),
-            delta,
+counting_bound: None,            delta,
             mse: if end_is_known {
                 landscape.amp_mse
             } else {

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use glm_core::Field;
+use glm_core::{Field, Spec};
 
 use crate::{Error, Result};
 
@@ -25,10 +25,15 @@ pub enum Ensemble {
     Pooling,
     /// A picture's lowest frequencies, and mixtures of the next. Its entries are not alike, so it has no theory.
     Picture,
+    /// Pools that a lab can pipette: each item is split this many ways, among pools of even size that overlap little.
+    Plan {
+        /// The pools that each item joins.
+        splits: u8,
+    },
 }
 
 impl Ensemble {
-    /// Every ensemble that takes any layout, which is all but [`Picture`](Self::Picture).
+    /// Every ensemble that takes any layout, which is all but [`Picture`](Self::Picture) and [`Plan`](Self::Plan).
     pub const ALL: [Self; 7] = [
         Self::Gaussian,
         Self::Rademacher,
@@ -38,6 +43,22 @@ impl Ensemble {
         Self::ComplexGaussian,
         Self::Pooling,
     ];
+
+    /// The most splits of a [`Plan`](Self::Plan).
+    pub const MAX_SPLITS: usize = 32;
+
+    /// The plan with this many splits.
+    pub fn plan(splits: f64) -> Result<Self> {
+        match splits.fract() == 0.0 && (1.0..=Self::MAX_SPLITS as f64).contains(&splits) {
+            true => Ok(Self::Plan { splits: splits as u8 }),
+            false => Err(Error::Invalid(format!("an item is split from 1 to {} ways, not {splits}", Self::MAX_SPLITS))),
+        }
+    }
+
+    /// Whether the matrix puts items into pools.
+    pub const fn has_pools(self) -> bool {
+        matches!(self, Self::Pooling | Self::Plan { .. })
+    }
 
     /// Whether the entries are real or complex.
     pub const fn field(self) -> Field {
@@ -79,13 +100,14 @@ impl Ensemble {
             Self::ComplexGaussian => "complex-gaussian",
             Self::Pooling => "pooling",
             Self::Picture => "picture",
+Self::Plan { .. } => "plan",
         }
     }
 }
 
 impl fmt::Display for Ensemble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        match self { Self::Plan { splits } => write!(f, "plan:splits={splits}"), _ => f.write_str(self.name()) }
     }
 }
 
@@ -93,6 +115,9 @@ impl FromStr for Ensemble {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
+if let Some(spec) = name.parse::<Spec>().ok().filter(|spec| spec.name() == "plan") {
+spec.allow(&["splits"])?;
+return Self::plan(spec.number("splits")?); }
         let named = |ensemble: &Self| ensemble.name().eq_ignore_ascii_case(name.trim());
         Self::ALL
             .into_iter()
@@ -101,7 +126,7 @@ impl FromStr for Ensemble {
             .ok_or_else(|| {
                 let all = Self::ALL.map(Self::name).join(", ");
                 Error::Invalid(format!(
-                    "unknown ensemble `{name}`; choose from {all}, picture"
+                    "unknown ensemble `{name}`; choose from {all}, picture, plan:splits=D"
                 ))
             })
     }

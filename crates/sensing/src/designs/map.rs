@@ -17,6 +17,7 @@ impl Design {
     /// Refuses a design that cannot be solved in this machine's memory, and otherwise tells how
     /// many can be solved at once.
     pub fn require_memory(&self) -> Result<usize> {
+if self.ensemble.has_pools() { self.check()?; }
         let layout = &self.layout;
         let (m, n, width) = (layout.m(), layout.n(), self.ensemble.field().width() as f64);
         let bands = (0..layout.columns().count()).map(|block| layout.band(block).len() as f64);
@@ -28,6 +29,7 @@ impl Design {
                 "; the `hadamard`, `dct` and `fourier` ensembles store no matrix",
             ),
             Ensemble::Pooling => (8.0 * Pools::gain(layout) * n as f64, ""),
+Ensemble::Plan { splits } => (48.0 * f64::from(splits) * n as f64, ""),
             Ensemble::Picture => (48.0 * n as f64, ""),
             Ensemble::Dct | Ensemble::Hadamard | Ensemble::Fourier => {
                 (5.0 * bands.clone().sum::<f64>(), "")
@@ -43,6 +45,7 @@ impl Design {
     pub fn check(&self) -> Result<()> {
         match self.ensemble {
             Ensemble::Picture => Frequencies::shape_of(self).map(drop),
+Ensemble::Plan { splits } => super::plans::check(&self.layout, splits.into()),
             _ => Ok(()),
         }
     }
@@ -65,7 +68,7 @@ impl Design {
             Ensemble::Dct => Box::new(Fast::<T, Dct<T>>::draw(self)),
             Ensemble::Hadamard => Box::new(Fast::<T, Hadamard<T>>::draw(self)),
             Ensemble::Fourier => Box::new(Fast::<T, Fourier<T>>::draw(self)),
-            Ensemble::Pooling => Box::new(Pools::draw(self)),
+            Ensemble::Pooling | Ensemble::Plan { .. } => Box::new(Pools::draw(self)),
             Ensemble::Picture => Box::new(Frequencies::draw(self)?),
         })
     }
@@ -89,7 +92,7 @@ impl DesignMap {
         let (n, field) = (design.layout.n(), design.ensemble.field());
         Ok(Self {
             drawn: match design.ensemble {
-                Ensemble::Pooling => design
+                ensemble if ensemble.has_pools() => design
                     .require_memory()
                     .map(|_| Drawn::Pools(Pools::draw(&design)))?,
                 _ => Drawn::Other(design.operator(precision)?),

@@ -6,6 +6,7 @@ mod ensemble;
 pub(crate) mod fast;
 mod frequencies;
 mod map;
+mod plans;
 mod pools;
 
 pub use design::Design;

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use sc_design::Layout;
 
 use crate::kernels::stream::{Purpose, Stream};
-use crate::{Design, Operator, Result};
+use crate::{Design, Ensemble, Operator, Result};
 
 /// The centred columns have at most this squared norm, so an item joins about this many pools.
 /// With far fewer, the interference between items is no longer Gaussian.
@@ -28,7 +28,7 @@ impl Block {
 
 /// A pooling plan, as the 0/1 matrix whose product counts the defective items in each pool.
 ///
-/// In block (r, c) an item joins a share q of the pools, where q is the small root of
+/// Under `pooling`, in block (r, c) an item joins a share q of the pools, where q is the small root of
 /// q(1 − q) = γ²·W_rc/M_r. The number q·M_r is rounded up or down at random.
 pub struct Pools {
     layout: Layout,
@@ -46,8 +46,18 @@ impl Pools {
         MOST_POOLS.min(MOST_VARIANCE / largest)
     }
 
-    /// Draws the plan of a design, whatever its ensemble.
+    fn of_plan(design: &Design, splits: usize) -> Self {
+        let (layout, pools) = (design.layout.clone(), super::plans::draw(&design.layout, splits, design.seed));
+        let block = |block: usize| {
+            let (items, first) = (layout.columns().range(block), layout.band(block).start as u32);
+            Block { starts: (0..=items.len()).map(|item| item * splits).collect(), rows: pools[items.start * splits..items.end * splits].iter().map(|pool| pool - first).collect() }
+        };
+        Self { blocks: (0..layout.columns().count()).map(block).collect(), order: design.column_order(), layout }
+    }
+
+    /// Draws the pools of a design that has passed its [`check`](Design::check).
     pub fn draw(design: &Design) -> Self {
+        if let Ensemble::Plan { splits } = design.ensemble { return Self::of_plan(design, splits.into()); }
         let (layout, gain) = (design.layout.clone(), Self::gain(&design.layout));
         let draw_block = |block: usize| {
             let degrees = layout.band_blocks(block).map(|(_, rows, variance)| {

@@ -57,6 +57,8 @@ pub(super) fn calibrate(
         },
         ..*reading
     })?;
+    // A hole in the rehearsal may happen to hide nothing.
+ let least = if run.dark_share > 0.0 { 1.0 } else { MOST_FACTOR.recip() };
     // The observer can still interrupt, but is not shown a picture that is not the user's.
     let mut shown = |_: &dyn Snapshot| observer(&*outcome);
     let mut watch = Watch::new(&mut shown, settings);
@@ -71,7 +73,7 @@ pub(super) fn calibrate(
     if was_cut_short {
         outcome.verdict = rehearsed.verdict;
     } else if factor.is_finite() {
-        let factor = factor.clamp(MOST_FACTOR.recip(), MOST_FACTOR);
+        let factor = factor.clamp(least, MOST_FACTOR);
         belief
             .variances
             .iter_mut()

@@ -5,8 +5,10 @@ mod fewest;
 mod noise;
 mod optimizer;
 mod optimum;
+mod plans;
 mod proposals;
 mod trials;
 
 pub use optimizer::Optimizer;
 pub use optimum::Optimum;
+pub use plans::{Effort, PlanOptimum};
