@@ -6,6 +6,7 @@ mod exports;
 mod fixed_points;
 mod group_testing;
 mod pictures;
+mod plans;
 mod recovery;
 mod state_evolution;
 mod strategies;

@@ -1,7 +1,7 @@
 //! Density evolution of belief propagation on a large sparse plan of pools.
 //!
-//! Each law of messages is held as a population of draws. The random numbers are the same at every
-//! iteration, so the populations come to rest.
+//! Each law of messages is held as a population of draws. An iteration renews only a part of each, since
+//! renewing all at once would ring.
 
 use glm_core::Channel;
 use glm_core::counting::{add_item, chances, likelihoods, log_chance, none, weigh};
@@ -11,11 +11,13 @@ use rayon::prelude::*;
 use sc_design::Coupling;
 
 /// The draws in all populations of one kind, and the fewest in one.
-const DRAWS: [usize; 2] = [40_000, 4000];
+const DRAWS: [usize; 2] = [80_000, 8000];
 /// The bound on one message.
 const MOST_RATIO: f64 = 1e9;
 /// The error has come to rest once its least value has not fallen by this share for so many iterations.
-const STILL: (f64, usize) = (2e-3, 10);
+const STILL: (f64, usize) = (1e-2, 30);
+/// The parts of a population that are renewed in turn.
+const PARTS: usize = 4;
 
 /// Items in a plan of any size.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +37,9 @@ pub struct Plan<'a> {
 /// What belief propagation achieves.
 #[derive(Clone, Debug)]
 pub struct Errors {
-    /// The mean squared error of the chances, from the start and after each iteration.
+    /// The mean squared error of the chances at rest. Like the rates, it is good to a few parts in a hundred.
+    pub mse: f64,
+    /// The same from the start and after each iteration.
     pub trace: Vec<f64>,
     /// The share of the negative items that are judged positive.
     pub false_positive_rate: f64,
@@ -86,10 +90,10 @@ impl Plan<'_> {
         messages.product()
     }
 
-    /// What the tests of a row block say, given what they hear from the others' `ratios`.
-    fn answers(&self, ratios: &Populations<f64>, row: usize) -> [Vec<f64>; 2] {
-        let (rng, sources, size) = (&mut Xoshiro256PlusPlus::seed_from_u64(row as u64), self.sources(row), self.pool_size(row));
-        let (count, odds) = (ratios[row][0].len(), self.prevalence / (1.0 - self.prevalence));
+    /// What a part of a row block's tests say, given what they hear from the others' `ratios`.
+    fn answers(&self, ratios: &Populations<f64>, row: usize, iteration: usize) -> [Vec<f64>; 2] {
+        let (rng, sources, size) = (&mut Xoshiro256PlusPlus::seed_from_u64((iteration * ratios.len() + row) as u64), self.sources(row), self.pool_size(row));
+        let (count, odds) = (ratios[row][0].len() / PARTS, self.prevalence / (1.0 - self.prevalence));
         let items = [0, 1].map(|state| {
             let columns = sources.iter().flat_map(|&(column, part)| std::iter::repeat_n(column, (count as f64 * part / size).ceil() as usize));
             Vec::from_iter(columns.map(|column| chances(odds * self.heard(ratios, (column, state), Some(row), rng))))
@@ -114,9 +118,9 @@ impl Plan<'_> {
     }
 
     /// The error, and the rates of false positives and false negatives.
-    fn errors(&self, ratios: &Populations<f64>) -> [f64; 3] {
-        let (p, count, mut totals) = (self.prevalence, 2 * ratios[0][0].len(), [0.0; 3]);
-        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(u64::MAX);
+    fn errors(&self, ratios: &Populations<f64>, iteration: usize) -> [f64; 3] {
+        let (p, count, mut totals) = (self.prevalence, ratios[0][0].len() / 2, [0.0; 3]);
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(!(iteration as u64));
         for (column, share) in self.coupling.column_shares().iter().enumerate() {
             // Positive items show a negative one's rare errors too, each weighted by its likelihood.
             for ratio in (0..count).map(|_| self.heard(ratios, (column, 1), None, rng)) {
@@ -132,17 +136,25 @@ impl Plan<'_> {
     pub fn evolve(&self, limit: usize, goes_on: impl Fn() -> bool) -> Errors {
         let rows = self.coupling.base().row_count();
         let mut ratios: Populations<f64> = vec![[(); 2].map(|()| vec![1.0; (DRAWS[0] / rows).max(DRAWS[1])]); rows];
-        let mut errors = self.errors(&ratios);
+        let mut errors = self.errors(&ratios, 0);
+let mut recent = vec![errors];
         let (mut trace, mut mark) = (vec![errors[0]], (errors[0], 0));
         while trace.len() <= limit && trace.len() <= mark.1 + STILL.1 && goes_on() {
-            ratios = (0..rows).into_par_iter().map(|row| self.answers(&ratios, row)).collect();
-            errors = self.errors(&ratios);
+            let news: Vec<_> = (0..rows).into_par_iter().map(|row| self.answers(&ratios, row, trace.len())).collect();
+            for (old, new) in ratios.iter_mut().flatten().zip(news.iter().flatten()) {
+                old[trace.len() % PARTS * new.len()..][..new.len()].copy_from_slice(new);
+            }
+            errors = self.errors(&ratios, trace.len());
+            recent.push(errors);
             if errors[0] < (1.0 - STILL.0) * mark.0 && mark.0 > 1e-12 {
                 mark = (errors[0], trace.len());
             }
             trace.push(errors[0]);
         }
-        Errors { has_settled: trace.len() > mark.1 + STILL.1, trace, false_positive_rate: errors[1], false_negative_rate: errors[2] }
+        let has_settled = trace.len() > mark.1 + STILL.1;
+        let recent = &recent[if has_settled { mark.1 + 1 } else { trace.len() - 1 }..];
+        let [mse, false_positive_rate, false_negative_rate] = [0, 1, 2].map(|kind| recent.iter().map(|own| own[kind]).sum::<f64>() / recent.len() as f64);
+        Errors { mse, trace, false_positive_rate, false_negative_rate, has_settled }
     }
 
     /// The tests for each item below which no plan can find every positive: an item's entropy, over the

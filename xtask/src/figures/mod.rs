@@ -11,6 +11,7 @@ mod limits;
 mod models;
 mod performance;
 mod pictures;
+mod plans;
 mod saturation;
 mod settings;
 mod wave;
@@ -48,6 +49,7 @@ const FIGURES: &[(&str, Draw)] = &[
     ),
     ("group-testing", applications::group_testing),
     ("pictures", pictures::figure),
+("yes-or-no", plans::figure),
 ];
 
 const TRIALS: usize = 20;

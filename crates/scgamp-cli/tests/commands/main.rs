@@ -8,6 +8,7 @@ mod memory;
 #[cfg(unix)]
 mod outputs;
 mod pictures;
+mod plans;
 mod regression;
 mod sweeps;
 mod theory;

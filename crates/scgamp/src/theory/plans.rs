@@ -74,7 +74,7 @@ impl<'a> PlanModel<'a> {
             progress.advance();
             let point = PredictedPoint {
                 delta,
-                mse: errors.trace[errors.trace.len() - 1],
+                mse: errors.mse,
                 mmse: f64::NAN,
                 mutual_information: f64::NAN,
                 false_positive_rate: Some(errors.false_positive_rate),

@@ -3,6 +3,7 @@
 //! Belief propagation on the plan's own graph learns the model and clears most items. The rest fall into
 //! groups that share no test, and where a group is small its posterior is found outright.
 
+mod cover;
 mod graph;
 mod messages;
 mod posterior;
@@ -31,6 +32,11 @@ use crate::{MethodChoice, MethodKind, Observer, Result, Status};
 const SUMMED: [usize; 2] = [20, 13];
 /// The largest group that is sampled unasked. Beyond it loops are long, and propagation is as good.
 const MOST_SAMPLED: usize = 300;
+/// A plan is small, and any group is sampled where propagation fails to settle, up to this many items.
+const SMALL: usize = 3000;
+/// Nor is a group sampled if its variances add up to less than this: for yes or no, and for noisy counts,
+/// on which propagation is sooner too sure.
+const LEAST_DOUBT: [f64; 2] = [0.4, 0.01];
 /// An item is cleared if propagation gives it less than this chance, unless its own tests could convict it.
 const CLEARED: f64 = 1e-4;
 /// Propagation has settled when the chances move by this much on average, over their summed doubt.
@@ -145,7 +151,7 @@ impl Run<'_> {
         const LESSON: usize = 4;
         const MOST_LESSONS: usize = 12;
         let (first, n) = (self.model.clone(), self.chances.len());
-        let limit = if n <= 10 * MOST_SAMPLED { SWEEPS[1] } else { self.plan.sweeps };
+        let limit = if n <= SMALL { SWEEPS[1] } else { self.plan.sweeps };
         let (mut kept, mut sweeps, mut lessons) = (None, 0, if first.channel.is_open() { MOST_LESSONS } else { 0 });
         loop {
             let tables = Tables::new(self.plan, self.channel(), self.y);
@@ -177,7 +183,7 @@ impl Run<'_> {
 
     /// Replaces the chances in each small group by the posterior's. Returns the kind of method that this
     /// amounts to, whether that was every group, and a pool whose result nothing explains.
-    fn resolve(&mut self, asks_to_sample: bool, seed: u64) -> (MethodKind, bool, Option<usize>) {
+    fn resolve(&mut self, (most_sampled, least_doubt): (usize, f64), seed: u64) -> (MethodKind, bool, Option<usize>) {
         let (tables, n, odds) = (Tables::new(self.plan, self.channel(), self.y), self.chances.len(), self.odds());
         let tests = tables.of_tests(self.y);
         let (bests, is_whole) = (best_cases(self.plan, &tests), n <= SUMMED[0]);
@@ -186,27 +192,29 @@ impl Run<'_> {
         let mut is_reached = vec![false; tests.len()];
         open.items.iter().flat_map(|&item| self.plan.joined.get(item)).for_each(|pool| is_reached[pool] = true);
         let mut unexplained = (0..tests.len()).find(|&pool| !is_reached[pool] && tests[pool].is_some_and(|own| own[0] == 0.0));
+        // The explanations of counts lie further apart.
+        let effort = if self.channel().is_yes_or_no() { 1 } else { 5 };
         let settle = |(index, items): (usize, Vec<usize>)| {
             let (size, first) = (items.len(), Vec::from_iter(items.iter().map(|&item| self.chances[item])));
             let is_summed = is_whole || size <= SUMMED[1];
-            if !(is_summed || asks_to_sample || size <= MOST_SAMPLED) {
+            let doubt: f64 = first.iter().map(|chance| chance * (1.0 - chance)).sum();
+            if !(is_summed || size <= most_sampled && doubt >= least_doubt) {
                 return (items, None, false, None);
             }
             let graph = Graph::new(items, &self.plan.joined, &tests);
-            let found = match is_summed {
-                true => posterior::summed(&graph, odds.ln()),
-                false => posterior::sampled(&graph, odds.ln(), &first, derive_seed(seed, index as u64)),
-            };
+            let exact = if is_summed { Some(posterior::summed(&graph, odds.ln())) } else { cover::searched(&graph, odds.ln()) };
+            let is_summed = exact.is_some();
+            let found = exact.unwrap_or_else(|| posterior::sampled(&graph, odds.ln(), &first, (effort, derive_seed(seed, index as u64))));
             // Chains may also miss a set that is hard to find, and then propagation has its doubts too.
-            let is_sure = first.iter().map(|chance| chance * (1.0 - chance)).sum::<f64>() < 1.0;
-            let pool = graph.worst_pool(&first).filter(|_| found.is_none() && (is_summed || is_sure));
+            
+            let pool = graph.worst_pool(&first).filter(|_| found.is_none() && (is_summed || doubt < 1.0));
             (graph.items, found, !is_summed, pool)
         };
         let groups: Vec<_> = open.groups().into_par_iter().enumerate().map(settle).collect();
         let (mut kind, mut is_complete) = (MethodKind::Propagation, true);
         for (items, found, is_sampled, pool) in groups {
             (is_complete, unexplained) = (is_complete && found.is_some(), unexplained.or(pool));
-            if is_sampled && found.is_some() || asks_to_sample {
+            if is_sampled && found.is_some() || most_sampled == usize::MAX {
                 kind = MethodKind::Sampler;
             }
             items.into_iter().zip(found.into_iter().flatten()).for_each(|(item, chance)| self.chances[item] = chance);
@@ -238,9 +246,15 @@ pub(crate) fn solve(plan: &Plan, model: &Model, job: Job<'_>, settings: Settings
         run.learn_prevalence((results.map(|result| result.max(0.0)).sum::<f64>() / splits).min(n as f64 / 2.0))?;
     }
     let (is_settled, surprise) = run.propagate(watch)?;
+    let sampled = match settings.options.method {
+        MethodChoice::Sampler => (usize::MAX, 0.0),
+        _ if !is_settled => (SMALL, 0.0),
+        _ if run.channel().is_yes_or_no() => (MOST_SAMPLED, LEAST_DOUBT[0]),
+        _ => (MOST_SAMPLED, if run.channel().blur() > 0.0 { LEAST_DOUBT[1] } else { 0.0 }),
+    };
     let (kind, is_complete, unexplained) = match watch.is_stopped && !is_settled {
         true => (MethodKind::Propagation, false, None),
-        false => run.resolve(settings.options.method == MethodChoice::Sampler, job.seed),
+        false => run.resolve(sampled, job.seed),
     };
     let variances = Vec::from_iter(run.chances.iter().map(|chance| chance * (1.0 - chance)));
     let (status, cause) = match unexplained {

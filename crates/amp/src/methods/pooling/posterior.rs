@@ -122,13 +122,13 @@ pub(super) fn summed(graph: &Graph<'_>, log_odds: f64) -> Option<Vec<f64>> {
 
 /// The same by parallel tempering, from the likelier side of each of the `first` chances; `None` if
 /// too few sets were met that could give the results.
-pub(super) fn sampled(graph: &Graph<'_>, log_odds: f64, first: &[f64], seed: u64) -> Option<Vec<f64>> {
+pub(super) fn sampled(graph: &Graph<'_>, log_odds: f64, first: &[f64], (effort, seed): (usize, u64)) -> Option<Vec<f64>> {
     let (costs, rng) = (costs(graph), &mut Generator::seed_from_u64(seed));
     let mut start = State::empty(graph, &costs);
     (0..first.len()).filter(|&item| first[item] > 0.5).for_each(|item| start.flip(item, start.change(item)));
     let height = |(log_likelihood, distance): Cost| log_likelihood - (PENALTY + log_odds.abs()) * f64::from(distance);
     let (mut chains, mut sums, mut count) = (vec![start; POWERS.len()], vec![0.0; first.len()], 0);
-    let sweeps = (EFFORT / graph.tests.all.len().max(1)).clamp(SWEEPS[0], SWEEPS[1]);
+    let sweeps = effort * (EFFORT / graph.tests.all.len().max(1)).clamp(SWEEPS[0], SWEEPS[1]);
     for sweep in 0..sweeps {
         for (chain, power) in chains.iter_mut().zip(POWERS) {
             chain.sweep(log_odds, |cost| power * height(cost), rng);
