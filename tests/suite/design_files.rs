@@ -82,6 +82,6 @@ fn no_changed_character_gives_another_design() {
             }
         }
     }
-    let newer = design_file::from_json(&text.replace("\"version\": 1", "\"version\": 2"));
-    assert!(newer.unwrap_err().to_string().contains("format version 2"));
+    let newer = design_file::from_json(&text.replace("\"version\": 1", "\"version\": 3"));
+    assert!(newer.unwrap_err().to_string().contains("format version 3"));
 }

@@ -62,6 +62,8 @@ pub enum MethodKind {
     SpikeSlab,
     /// ADMM, with a denoiser of whole pictures.
     Admm,
+    /// Expectation propagation and a search, for the symbols of a constellation.
+    Detection,
 }
 
 impl MethodKind {
@@ -76,6 +78,7 @@ impl MethodKind {
             Self::Sampler => "sampler",
             Self::SpikeSlab => "spike-slab",
             Self::Admm => "admm",
+Self::Detection => "ep-search",
         }
     }
 }

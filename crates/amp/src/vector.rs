@@ -3,6 +3,7 @@
 
 use glm_core::Level;
 use glm_core::simd::{dispatch, sum_of};
+use glm_core::special::exp;
 use rayon::prelude::*;
 
 const CHUNK: usize = 1 << 15;
@@ -85,4 +86,12 @@ pub(crate) fn level(all: f64, each: &[f64]) -> Level<'_> {
 pub(crate) fn median(mut values: Vec<f64>) -> f64 {
     let middle = values.len() / 2;
     *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+/// Turns log-weights into chances.
+pub(crate) fn normalise(logs: &mut [f64]) {
+    let top = logs.iter().copied().fold(f64::MIN, f64::max);
+    logs.iter_mut().for_each(|log| *log = exp(*log - top));
+    let total: f64 = logs.iter().sum();
+    logs.iter_mut().for_each(|weight| *weight /= total);
 }

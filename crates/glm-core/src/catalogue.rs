@@ -79,8 +79,15 @@ pub fn parse_prior(text: &str) -> Result<Arc<dyn Prior>> {
 
 /// The channel that a spec such as `sign:noise-var=0.01` names.
 pub fn parse_channel(text: &str) -> Result<Arc<dyn Channel>> {
-    let spec = text.parse()?;
-    build(find("channel", channels::ENTRIES, &spec)?, &spec)
+    let spec: Spec = text.parse()?;
+    let entry = find("channel", channels::ENTRIES, &spec)?;
+    if spec.get("snr").is_none() {
+        return build(entry, &spec);
+    }
+    if spec.get("noise-var").is_some() || !entry.example.contains("noise-var") {
+        return Err(spec.error("`snr` takes the place of `noise-var`, in a channel that has one"));
+    }
+    channels::AtRatio::of(&*build(entry, &spec.clone().without("snr").with("noise-var", 1.0))?, spec.number("snr")?)
 }
 
 /// The same, for a signal of `field`.
@@ -117,7 +124,10 @@ impl FromStr for ChannelFamily {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let spec = text.parse()?;
+        let spec: Spec = text.parse()?;
+        if spec.get("snr").is_some() {
+            return Err(spec.error("`snr` is for trials and theory; give `noise-var`, or leave it out to learn it"));
+        }
         family(find("channel", channels::ENTRIES, &spec)?, &spec)
     }
 }

@@ -62,6 +62,19 @@ impl fmt::Display for Outputs {
     }
 }
 
+/// What kind of computation a channel's score is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cost {
+    /// It is quick, and good to rounding.
+    Exact,
+    /// It comes from a table, and is good to a few parts in a million.
+    Tabulated,
+    /// The same, and it depends on y − p alone.
+    TabulatedNoise,
+    /// It is quick only for many entries at once.
+    Batched,
+}
+
 /// The law of a measurement y given z.
 ///
 /// Only [`score`](Self::score) and [`sample`](Self::sample) are required. A channel whose output
@@ -181,6 +194,22 @@ pub trait Channel: Debug + Send + Sync {
         Ok(())
     }
 
+    /// ln P(y | p, τ) of many entries, up to a constant. A real y of a complex z sees only |p|.
+    fn log_evidences(&self, p: &[f64], y: &[f64], tau: &[f64]) -> Result<Vec<f64>> {
+        let sizes = p.chunks(self.field().width()).map(|p| p.get(1).map_or(p[0], |im| p[0].hypot(*im)));
+        Ok(sizes.zip(y).zip(tau).map(|((p, &y), &tau)| self.score(p, y, tau).log_evidence).collect())
+    }
+
+    /// z's mean power over the noise's, if the channel was stated so. [`at_power`] then fixes its noise.
+    fn snr(&self) -> Option<f64> {
+        None
+    }
+
+    /// How much state evolution can ask of [`score`](Self::score).
+    fn cost(&self) -> Cost {
+        Cost::Exact
+    }
+
     /// Σ ln P(`y[i]` | Z ~ N(`z[i]`, `tau`)), for a real channel and `tau` above 0.
     ///
     /// A sampler uses `tau` to temper, so a channel may blur in a cheaper way that agrees at 0.
@@ -247,4 +276,17 @@ pub fn channel_in(channel: Arc<dyn Channel>, field: Field) -> Result<Arc<dyn Cha
         true => Ok(channel),
         false => channel.converted(field),
     }
+}
+
+/// `channel` for z of this mean `power`, which matters only if it was stated by its `snr`.
+pub fn at_power(channel: &Arc<dyn Channel>, power: f64) -> Result<Arc<dyn Channel>> {
+    match channel.snr() {
+        Some(snr) => with_noise(&**channel, power / snr),
+        None => Ok(Arc::clone(channel)),
+    }
+}
+
+pub(crate) fn with_noise(channel: &dyn Channel, noise: f64) -> Result<Arc<dyn Channel>> {
+    let values = channel.parameters().into_iter().map(|own| if own.role == Role::Noise { noise } else { own.value });
+    channel.with_parameters(&values.collect::<Vec<_>>())
 }

@@ -105,6 +105,13 @@ impl Denoiser for Bayes<dyn Prior> {
         self.0.denoise(r, f, mean, variance)
     }
 
+    fn granularity(&self) -> Granularity {
+        match self.0.group() {
+            1 => Granularity::Entry,
+            size => Granularity::Group(size),
+        }
+    }
+
     fn start(&self) -> (f64, f64) {
         (self.0.mean(), self.0.variance())
     }
@@ -163,6 +170,14 @@ impl Estimator {
             input,
             output: Arc::new(Bayes(channel)),
         }
+    }
+
+    /// The estimator for z of this mean `power`, if its channel was stated by its `snr`.
+    pub fn at_power(&self, power: f64) -> Result<Self> {
+        let Some(channel) = self.output.shared_channel() else {
+            return Ok(self.clone());
+        };
+        Ok(Self { input: Arc::clone(&self.input), output: Arc::new(Bayes(crate::at_power(&channel, power)?)) })
     }
 
     /// The prior and the channel, if both functions are Bayes ones.

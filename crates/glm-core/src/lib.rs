@@ -34,20 +34,21 @@ pub mod simd;
 mod soft_threshold;
 mod spec;
 pub mod special;
+pub mod tabulated;
 mod values;
 
 pub use catalogue::{
     channel_examples, parse_channel, parse_channel_in, parse_denoiser, parse_prior,
     picture_examples, prior_examples,
 };
-pub use channel::{Channel, Outputs, Score, channel_in};
+pub use channel::{Channel, Cost, Outputs, Score, at_power, channel_in};
 pub use error::{Error, Result};
 pub use estimator::{Bayes, Denoiser, Estimator, Granularity, OutputStep};
 pub use field::{Field, Level};
 pub use num_complex::Complex64;
 pub use parameter::{Parameter, Role};
 pub use parametric::{Adjustable, ChannelFamily, Parametric, PriorFamily};
-pub use prior::{Component, Posterior, Prior};
+pub use prior::{Component, Posterior, Prior, Structure};
 pub use soft_threshold::SoftThreshold;
 pub use spec::Spec;
 pub use values::Values;

@@ -160,6 +160,19 @@ impl From<Arc<dyn Channel>> for ChannelFamily {
     }
 }
 
+impl PriorFamily {
+    /// The family for `columns` signals with one support, of which this describes each.
+    pub fn joint(&self, columns: usize) -> Result<Self> {
+        let entry = self.function.prior().ok_or_else(no_model)?;
+        if matches!(entry.structure(), crate::Structure::Joint(own) if own == columns) {
+            return Ok(self.clone());
+        }
+        let values = Vec::from_iter(entry.parameters().iter().map(|own| own.value));
+        let joint: Arc<dyn Prior> = Arc::new(crate::priors::Joint::new(entry.with_parameters(&values)?, columns)?);
+        Ok(Self { is_learned: self.is_learned.clone(), ..joint.into() })
+    }
+}
+
 impl ChannelFamily {
     /// The family as it acts on a signal of `field`.
     pub fn in_field(&self, field: Field) -> Result<Self> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use rand::Rng;
 
 use crate::special::log_normal_density;
-use crate::{Field, Level, Parameter, Result, Spec, Values};
+use crate::{Complex64, Field, Level, Parameter, Result, Spec, Values};
 
 /// The law of X under the weight P(x)·exp(rx − fx²/2).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +40,21 @@ impl Component {
         let (offset, variance) = (r / f - self.mean, self.variance + f.recip());
         self.weight.ln() - 0.5 * field.width() as f64 * (offset * offset / variance + variance.ln())
     }
+}
+
+/// How a prior is more than a law for one real entry, or for the modulus of a complex one.
+#[derive(Clone, Debug)]
+pub enum Structure {
+    /// It is no more.
+    Entries,
+    /// In each run of this many entries, exactly one is not 0.
+    Sections(usize),
+    /// Each run of this many entries is 0 as a whole, or not at all. They are one row of a table of signals.
+    Joint(usize),
+    /// The real and the imaginary part, times √2, each have this law.
+    Parts(Arc<dyn Prior>),
+    /// This many points lie evenly around the unit circle.
+    Ring(usize),
 }
 
 /// The law of one entry of the signal.
@@ -86,6 +101,21 @@ pub trait Prior: Debug + Send + Sync {
     /// E|X|².
     fn power(&self) -> f64 {
         self.variance() + self.mean().powi(2)
+    }
+
+    /// How the entries hang together. The scalar methods describe one of them on its own.
+    fn structure(&self) -> Structure {
+        Structure::Entries
+    }
+
+    /// The values that a complex X takes, each as likely as any other; none if it has a density.
+    fn symbols(&self) -> &[Complex64] {
+        &[]
+    }
+
+    /// For a prior on groups, each entry's chance of not being 0. A complex `r` is given by its modulus.
+    fn activities(&self, _r: &[f64], _f: &[f64]) -> Option<Vec<f64>> {
+        None
     }
 
     /// Whether −X has the law of X.
@@ -152,7 +182,42 @@ impl dyn Prior + '_ {
     /// The chance of 1, if X is 0 or 1.
     pub fn prevalence(&self) -> Option<f64> {
         let is_binary = |part: &Component| part.variance == 0.0 && [0.0, 1.0].contains(&part.mean);
-        (self.field() == Field::Real && self.components().iter().all(is_binary)).then(|| self.mean())
+        (self.field() == Field::Real && self.group() == 1 && self.components().iter().all(is_binary)).then(|| self.mean())
+    }
+
+    /// The consecutive entries that are drawn and estimated together.
+    pub fn group(&self) -> usize {
+        match self.structure() {
+            Structure::Sections(size) | Structure::Joint(size) => size,
+            _ => 1,
+        }
+    }
+
+    /// The bits in each entry, if X is discrete.
+    pub fn entropy(&self) -> Option<f64> {
+        let bits = |part: Component| if part.weight > 0.0 { -part.weight * part.weight.log2() } else { 0.0 };
+        match self.structure() {
+            Structure::Sections(size) => Some((size as f64).log2() / size as f64),
+            _ if !self.symbols().is_empty() => Some((self.symbols().len() as f64).log2()),
+            _ => (self.continuous_weight() == 0.0).then(|| self.components().into_iter().map(bits).sum()),
+        }
+    }
+
+    /// The wrong entries or sections of `estimate`, each taken to its nearest value, if X is discrete.
+    pub fn errors(&self, estimate: &Values<'_>, x: &Values<'_>) -> Option<usize> {
+        self.entropy()?;
+        if let Structure::Sections(size) = self.structure() {
+            let (estimate, x) = (estimate.numbers(), x.numbers());
+            let is_wrong = |(own, x): &(&[f64], &[f64])| {
+                let place = x.iter().position(|&value| value != 0.0).unwrap_or(0);
+                own.iter().filter(|&&value| value >= own[place]).count() > 1
+            };
+            return Some(estimate.chunks(size).zip(x.chunks(size)).filter(is_wrong).count());
+        }
+        let atoms = self.components().into_iter().filter(|part| part.variance == 0.0 && part.weight > 0.0);
+        let values = Vec::from_iter(atoms.map(|part| Complex64::from(part.mean)).chain(self.symbols().iter().copied()));
+        let is_wrong = |(own, x): &(&Complex64, &Complex64)| values.iter().any(|value| (*own - value).norm_sqr() < (*own - *x).norm_sqr());
+        Some(estimate.complex().iter().zip(&x.complex()).filter(is_wrong).count())
     }
 
     /// Draws a signal of `n` entries.

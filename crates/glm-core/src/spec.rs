@@ -71,6 +71,25 @@ impl Spec {
         self.get(key).map_or(Ok(default), |_| self.number(key))
     }
 
+    /// The value of a parameter that must be given, and be a whole number from 1.
+    pub fn count(&self, key: &str) -> Result<usize> {
+        match self.number(key)? {
+            value if value >= 1.0 && value.fract() == 0.0 => Ok(value as usize),
+            value => Err(self.error(format!("{key} must be a whole number from 1, not {value}"))),
+        }
+    }
+
+    /// The same parameters under another name.
+    pub fn renamed(&self, name: &str) -> Self {
+        Self { name: name.to_owned(), parameters: self.parameters.clone() }
+    }
+
+    /// The spec without one parameter.
+    pub fn without(mut self, key: &str) -> Self {
+        self.parameters.retain(|(name, _)| name != key);
+        self
+    }
+
     /// Refuses any parameter outside `keys`.
     pub fn allow(&self, keys: &[&str]) -> Result<()> {
         match self.keys().find(|key| !keys.contains(key)) {

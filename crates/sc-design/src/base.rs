@@ -25,13 +25,17 @@ impl Column {
     }
 }
 
-/// A base matrix W, stored by band. Its weights are not negative, each column sums to 1, and no
-/// row is empty.
+/// A base matrix W, stored by band. Its weights are not negative, and no row is empty. Each
+/// column sums to its power, which is 1 unless it was [allocated](Self::with_powers).
 #[derive(Clone, Debug, PartialEq)]
 pub struct BaseMatrix {
     columns: Vec<Column>,
     /// For each row, the columns whose band spans it, with their weights.
     rows: Vec<Vec<(usize, f64)>>,
+}
+
+fn is_unit(total: f64) -> bool {
+ (total - 1.0).abs() < 1e-9
 }
 
 impl BaseMatrix {
@@ -103,14 +107,37 @@ impl BaseMatrix {
 
     /// The base matrix with exactly these columns, which must already sum to 1.
     pub fn new(columns: Vec<Column>) -> Result<Self> {
+        for (index, column) in columns.iter().enumerate() {
+            let total = checked_total(index, column)?;
+            require(is_unit(total), || format!("column {index} of the base matrix sums to {total}, not 1"))?;
+        }
+        Self::of_any_power(columns)
+    }
+
+    /// The same with each column's power in proportion to one of `powers`, and 1 on average.
+    pub fn with_powers<'a>(&self, powers: impl AsArray<'a, f64>) -> Result<Self> {
+        let powers = powers.into();
+        let is_valid = powers.len() == self.column_count() && powers.iter().all(|&power| power > 0.0 && power.is_finite());
+        require(is_valid, || format!("the base matrix needs {} powers, each above 0", self.column_count()))?;
+        let (mut columns, mean) = (Self::normalised(self.columns.clone())?.columns, powers.iter().sum::<f64>() / powers.len() as f64);
+        for (column, power) in columns.iter_mut().zip(powers) {
+            column.weights.iter_mut().for_each(|weight| *weight *= power / mean);
+        }
+        Self::of_any_power(columns)
+    }
+
+    /// Whether every column sums to 1.
+    pub fn has_equal_powers(&self) -> bool {
+        self.columns.iter().all(|column| is_unit(column.weights.iter().sum()))
+    }
+
+    /// The base matrix with exactly these columns.
+    pub fn of_any_power(columns: Vec<Column>) -> Result<Self> {
         let size = columns.iter().map(|column| column.weights.len()).sum();
         Self::require_size(size)?;
         let mut rows: Vec<Vec<(usize, f64)>> = Vec::new();
         for (index, column) in columns.iter().enumerate() {
-            let total = checked_total(index, column)?;
-            require((total - 1.0).abs() < 1e-9, || {
-                format!("column {index} of the base matrix sums to {total}, not 1")
-            })?;
+            checked_total(index, column)?;
             require(column.first_row < size, || {
                 format!("column {index} of the base matrix starts below rows that are all zero")
             })?;

@@ -8,12 +8,14 @@ use crate::{BaseMatrix, Blocks, Layout};
 
 /// A design at no particular size: a base matrix, and the shares M_r/m and N_c/n of its blocks.
 ///
-/// It parses from `iid`, `band:omega=6,lambda=40` and `band:omega=6,lambda=40,taper=0.3`.
+/// It parses from `iid`, `band:omega=6,lambda=40` `band:omega=6,lambda=40,taper=0.3` and
+/// `allocated:lambda=32,taper=0.92,flat=0.3`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Coupling {
     base: BaseMatrix,
     row_shares: Array1<f64>,
     column_shares: Array1<f64>,
+    section: usize,
 }
 
 impl Coupling {
@@ -39,8 +41,18 @@ impl Coupling {
         Ok(Self {
             row_shares: shares("row", row_sizes.into(), base.row_count())?,
             column_shares: shares("column", column_sizes.into(), base.column_count())?,
-            base,
+            base, section: 1,
         })
+    }
+
+    /// The design that keeps each run of `size` unknowns whole, in one block.
+    pub fn in_sections(self, size: usize) -> Self {
+        Self { section: size, ..self }
+    }
+
+    /// That size; 1 if the unknowns are dealt out singly.
+    pub fn section(&self) -> usize {
+        self.section
     }
 
     /// The base matrix.
@@ -60,9 +72,11 @@ impl Coupling {
 
     /// The block sizes for `m` measurements of `n` unknowns, each within 1 of its share.
     pub fn layout(&self, m: usize, n: usize) -> Result<Layout> {
-        let columns = Blocks::split(n, self.column_shares.view(), "unknowns")?;
+        let size = self.section;
+        require(size > 0 && n.is_multiple_of(size), || format!("the {n} unknowns are no whole number of sections of {size}"))?;
+        let columns = Blocks::split(n / size, self.column_shares.view(), if size > 1 { "sections" } else { "unknowns" })?;
         let rows = Blocks::split(m, self.row_shares.view(), "measurements")?;
-        Layout::new(self.base.clone(), rows, columns)
+        Layout::new(self.base.clone(), rows, columns.scaled(size)?)?.in_sections(size)
     }
 }
 
@@ -73,7 +87,7 @@ impl From<BaseMatrix> for Coupling {
         Self {
             row_shares: equal(base.row_count()),
             column_shares: equal(base.column_count()),
-            base,
+ base, section: 1,
         }
     }
 }
@@ -89,9 +103,20 @@ impl From<&Layout> for Coupling {
         Self {
             base: layout.base().clone(),
             row_shares: shares(layout.rows()),
-            column_shares: shares(layout.columns()),
+            column_shares: shares(layout.columns()), section: layout.section(),
         }
     }
+}
+
+/// One row of `lambda` blocks, each with `taper` times the power of the one before, but for a last
+/// share `flat` that stays level.
+fn allocated(lambda: usize, taper: f64, flat: f64) -> Result<BaseMatrix> {
+    BaseMatrix::require_size(lambda)?;
+    require(taper > 0.0 && (0.0..1.0).contains(&flat), || format!("taper must be above 0, and flat from 0 to below 1, not {taper} and {flat}"))?;
+    let falling = (1.0 - flat) * lambda as f64;
+    // Repeated products are the same on every processor; `powi` is not.
+    let powers = (1..=lambda).scan(1.0, |power, block| Some(std::mem::replace(power, if (block as f64) < falling { *power * taper } else { *power })));
+    BaseMatrix::from_dense(ndarray::Array2::ones((1, lambda)).view())?.with_powers(&powers.collect::<Vec<_>>())
 }
 
 impl FromStr for Coupling {
@@ -99,10 +124,7 @@ impl FromStr for Coupling {
 
     fn from_str(text: &str) -> Result<Self> {
         let spec: Spec = text.parse()?;
-        let count = |key: &str| match spec.number(key)? {
-            value if value >= 1.0 && value.fract() == 0.0 => Ok(value as usize),
-            value => Err(spec.error(format!("{key} must be a whole number from 1, not {value}"))),
-        };
+        let count = |key: &str| spec.count(key);
         match spec.name() {
             "iid" => Ok(spec.allow(&[]).map(|()| Self::iid())?),
             "band" => {
@@ -111,8 +133,13 @@ impl FromStr for Coupling {
                 let base = BaseMatrix::band(count("omega")?, count("lambda")?, taper);
                 Ok(base.map_err(|cause| spec.error(cause))?.into())
             }
+            "allocated" => {
+                spec.allow(&["lambda", "taper", "flat"])?;
+                let base = allocated(count("lambda")?, spec.number("taper")?, spec.number_or("flat", 0.0)?);
+                Ok(base.map_err(|cause| spec.error(cause))?.into())
+            }
             name => Err(spec
-                .error(format!("unknown design `{name}`; choose from iid, band"))
+                .error(format!("unknown design `{name}`; choose from iid, band, allocated"))
                 .into()),
         }
     }

@@ -56,6 +56,10 @@ impl Blocks {
         Ok(Self { edges })
     }
 
+    pub(crate) fn scaled(&self, factor: usize) -> Result<Self> {
+        Self::new(&Vec::from_iter(self.sizes().map(|size| size.saturating_mul(factor))))
+    }
+
     fn require_total(total: usize, what: &str) -> Result<()> {
         require(total <= Self::MAX_TOTAL, || {
             format!(
@@ -102,6 +106,7 @@ pub struct Layout {
     base: BaseMatrix,
     rows: Blocks,
     columns: Blocks,
+    section: usize,
 }
 
 impl Layout {
@@ -116,11 +121,23 @@ impl Layout {
                 "the base matrix has {wanted:?} rows and columns, but there are {given:?} blocks"
             )
         })?;
-        Ok(Self {
-            base,
-            rows,
-            columns,
-        })
+        Ok(Self { base, rows, columns, section: 1 })
+    }
+
+    /// The same for unknowns that come in runs of `size`, which must each lie in one block.
+    pub fn in_sections(self, size: usize) -> Result<Self> {
+        require(size > 0 && self.columns.sizes().all(|own| own.is_multiple_of(size)), || format!("the column blocks are no whole numbers of sections of {size}"))?;
+        Ok(Self { section: size, ..self })
+    }
+
+    /// The size of the runs of unknowns that are kept whole; 1 if there are none.
+    pub fn section(&self) -> usize {
+        self.section
+    }
+
+    /// The layout for `count` signals whose values alternate, and their measurements.
+    pub fn repeated(&self, count: usize) -> Result<Self> {
+        Self::new(self.base.clone(), self.rows.scaled(count)?, self.columns.scaled(count)?)?.in_sections(self.section * count)
     }
 
     /// The base matrix.

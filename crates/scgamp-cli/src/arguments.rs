@@ -19,6 +19,7 @@ pub fn models() -> String {
     let designs = [
         "iid",
         "band:omega=6,lambda=40,taper=0.3",
+        "allocated:lambda=32,taper=0.92,flat=0.3",
         "a design file, or a file with a base matrix",
     ];
     [
@@ -45,11 +46,30 @@ pub struct Model {
 }
 
 impl Model {
+    pub fn ranged(&self) -> Result<Option<scgamp::Ranged<'_>>> { scgamp::Ranged::find(&self.prior, &self.channel) }
+
     pub fn parse(&self) -> Result<(Arc<dyn Prior>, Arc<dyn Channel>)> {
         Ok((
             scgamp::parse_prior(&self.prior)?,
             scgamp::parse_channel(&self.channel)?,
         ))
+    }
+}
+
+#[derive(Args)]
+pub struct Deltas {
+    /// Measurements for each unknown: a number, a list such as 0.5,0.6, or from:to:step
+    #[arg(long, allow_hyphen_values = true)]
+    delta: Option<String>,
+    /// Or, for a discrete prior, the bits that each measurement carries
+    #[arg(long, allow_hyphen_values = true)]
+    rate: Option<String>,
+}
+
+impl Deltas {
+    pub fn of(&self, source: &DesignSource, prior: &dyn Prior) -> Result<Vec<f64>> {
+        let deltas = self.delta.as_deref().map(scgamp::parse_deltas).transpose()?;
+        source.deltas_or_rates(deltas, self.rate.as_deref().map(scgamp::parse_rates).transpose()?, prior)
     }
 }
 

@@ -11,15 +11,16 @@ use scgamp::glm_core::{self, Denoiser, Field, Level};
 use scgamp::{Estimator, PriorFamily, Products, sensing};
 
 use crate::arrays::Numbers;
+use crate::models::{GivenChannel, PythonPrior};
 
-fn with_python(work: impl FnOnce(Python<'_>) -> PyResult<()>) -> glm_core::Result<()> {
+pub fn with_python(work: impl FnOnce(Python<'_>) -> PyResult<()>) -> glm_core::Result<()> {
     match Python::try_attach(work) {
         Some(outcome) => outcome.map_err(|raised| glm_core::Error::Callback(Box::new(raised))),
         None => Err(glm_core::Error::Callback("Python is shutting down".into())),
     }
 }
 
-fn fill(target: &mut [f64], returned: &Numbers<'_>, what: &str) -> PyResult<()> {
+pub fn fill(target: &mut [f64], returned: &Numbers<'_>, what: &str) -> PyResult<()> {
     let (numbers, wanted) = (returned.as_slice()?, target.len());
     if numbers.len() != wanted {
         return Err(PyValueError::new_err(format!(
@@ -113,18 +114,20 @@ pub enum Input {
     Spec(String),
     Python(PythonDenoiser),
     Pictures(PythonPictures),
+    Prior(PythonPrior),
 }
 
 impl Input {
-    pub fn estimator(self, channel: &str) -> scgamp::Result<Estimator> {
+    pub fn estimator(self, channel: &GivenChannel) -> scgamp::Result<Estimator> {
         let input = match self {
             Self::Spec(spec) => scgamp::parse_denoiser(&spec)?,
             Self::Python(denoiser) => Arc::new(denoiser),
             Self::Pictures(denoiser) => Arc::new(Whole(denoiser)),
+Self::Prior(own) => Arc::new(glm_core::Bayes(own.tabulate()?)),
         };
         Ok(Estimator::with_denoiser(
             input,
-            scgamp::parse_channel(channel)?,
+            channel.channel()?,
         ))
     }
 
@@ -133,7 +136,8 @@ impl Input {
         Ok(match self {
             Self::Spec(spec) => spec.parse()?,
             Self::Python(denoiser) => PriorFamily::known(Arc::new(denoiser)),
-            Self::Pictures(denoiser) => PriorFamily::known(Arc::new(Whole(denoiser))),
+            Self::Prior(own) => own.tabulate()?.into(),
+Self::Pictures(denoiser) => PriorFamily::known(Arc::new(Whole(denoiser))),
         })
     }
 }

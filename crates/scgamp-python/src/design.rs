@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use scgamp::glm_core::{Field, parse_channel_in};
+use scgamp::glm_core::{Field, channel_in};
 use scgamp::sc_design::{BaseMatrix, Column};
 use scgamp::sensing::Precision;
 use scgamp::{
@@ -15,6 +15,7 @@ use scgamp::{
 use crate::arrays::{Given, to_numpy};
 use crate::call::Runner;
 use crate::errors::Raise;
+use crate::models::GivenChannel;
 
 pub fn ensemble(name: Option<&str>) -> scgamp::Result<Option<Ensemble>> {
     Ok(name.map(str::parse).transpose()?)
@@ -30,6 +31,7 @@ pub struct Choices {
     shape: Option<[usize; 2]>,
     seed: Option<u64>,
 max_pool_size: Option<usize>, max_splits: Option<usize>,
+section_size: Option<usize>,
 }
 
 impl Choices {
@@ -40,7 +42,7 @@ impl Choices {
             ensemble: ensemble(self.ensemble.as_deref())?,
             basis: self.basis.as_deref().map(str::parse).transpose()?,
             shape: self.shape,
-            seed: self.seed, limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },
+            seed: self.seed, section_size: self.section_size, limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },
         })
     }
 }
@@ -74,7 +76,7 @@ impl Source {
                 let columns = columns
                     .into_iter()
                     .map(|(first_row, weights)| Column { first_row, weights });
-                DesignSource::Coupling(BaseMatrix::new(columns.collect()).raise()?.into())
+                DesignSource::Coupling(BaseMatrix::of_any_power(columns.collect()).raise()?.into())
             }
         }))
     }
@@ -145,11 +147,11 @@ impl Source {
         py: Python<'py>,
         runner: Runner,
         x: Given<'_>,
-        channel: &str,
+        channel: GivenChannel,
         seed: u64,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (x, design) = (x.values(), self.stored().raise()?);
-        let channel = parse_channel_in(channel, design.ensemble.field()).raise()?;
+        let channel = channel_in(channel.channel().raise()?, design.ensemble.field()).raise()?;
         Ok(to_numpy(
             py,
             runner.run(py, |_| scgamp::measure_picture(design, &*channel, x, seed))?,
@@ -196,6 +198,7 @@ impl Operator {
 pub struct Search {
     prior: String,
     channel: String,
+    rate: Option<f64>,
     success: Option<f64>,
     target_mse: Option<f64>,
     trials: Option<usize>,
@@ -210,8 +213,8 @@ pub fn optimize(
     choices: Choices,
     search: Search,
 ) -> PyResult<(Source, Bound<'_, PyAny>)> {
-    let Search { prior, channel, success, target_mse, trials, out } = search;
-    let search = scgamp::Search { prior, channel, success, target_mse, trials };
+    let Search { rate, prior, channel, success, target_mse, trials, out } = search;
+    let search = scgamp::Search { rate, prior, channel, success, target_mse, trials };
     let (design, report) = runner.run(py, |call| {
         out.as_deref().map(design_file::check_output).transpose()?;
         choices.options()?.search(&search, call)

@@ -8,6 +8,7 @@ mod callbacks;
 mod design;
 mod errors;
 mod matrix;
+mod models;
 mod regress;
 mod solve;
 mod sweep;

@@ -14,6 +14,7 @@ use crate::callbacks::Input;
 use crate::design::Source;
 use crate::errors::Raise;
 use crate::matrix::GivenMatrix;
+use crate::models::GivenChannel;
 use crate::sweep::Iteration;
 use crate::theory::Drawn;
 
@@ -78,7 +79,8 @@ pub struct Known<'py> {
     intercept: bool,
     weights: Option<Numbers<'py>>,
     prior: Option<Input>,
-    channel: String,
+    channel: GivenChannel,
+    joint: bool,
     basis: Option<String>,
     shape: Option<[usize; 2]>,
     colour: bool,
@@ -123,10 +125,10 @@ pub fn solve<'py>(
         .probabilities_per_entry()
         .map(|count| count.saturating_mul(recovery.size()[1]));
     let basis = known.basis.as_deref().map(str::parse::<BasisKind>);
-    let recovery = (recovery.channel(known.channel.parse().raise()?))
+    let recovery = (recovery.channel(known.channel.family().raise()?))
         .basis(basis.transpose().raise()?)
         .shape(known.shape)
-        .colour(known.colour)
+        .colour(known.colour).joint(known.joint)
         .time_limit(known.time_limit)
         .intercept(known.intercept)
         .weights(known.weights.as_ref().map(|weights| weights.as_array()))

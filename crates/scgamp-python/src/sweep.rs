@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
 use scgamp::{
-    Error, Experiment, Job, Options, Part, Simulation, Trial, parse_channel, parse_prior,
+    Error, Experiment, Job, Options, Part, Simulation, Trial,
 };
 
 use crate::call::Runner;
 use crate::callbacks::Input;
 use crate::design::{Source, ensemble};
 use crate::errors::Raise;
+use crate::models::{GivenChannel, GivenPrior};
 use crate::theory::List;
 
 #[derive(FromPyObject)]
@@ -39,9 +40,10 @@ impl Iteration {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Plan {
-    prior: String,
-    channel: String,
-    assumed: (Input, String),
+    prior: GivenPrior,
+    channel: GivenChannel,
+    assumed: (Input, GivenChannel),
+    rate: Option<List>,
     design: Py<Source>,
     ensemble: Option<String>,
     n: Option<usize>,
@@ -77,12 +79,12 @@ impl Sweep {
     ) -> PyResult<Self> {
         let source = &plan.design.get().0;
         let open = || {
-            let (prior, options) = (parse_prior(&plan.prior)?, plan.iteration.options()?);
-            let deltas = source.deltas(List::read(plan.delta, scgamp::parse_deltas)?)?;
+            let (prior, options) = (plan.prior.prior()?, plan.iteration.options()?);
+            let deltas = List::deltas([plan.delta, plan.rate], source, &*prior)?;
             let experiment = Experiment {
                 ensemble: source.ensemble(ensemble(plan.ensemble.as_deref())?, prior.field()),
                 prior,
-                channel: parse_channel(&plan.channel)?,
+                channel: plan.channel.channel()?,
                 estimator: plan.assumed.0.estimator(&plan.assumed.1)?,
                 coupling: source.coupling(),
                 n: source.n(plan.n)?,

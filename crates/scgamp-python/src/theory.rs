@@ -3,11 +3,13 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use scgamp::{Coupling, DesignSource, PlanModel, Predictor, Theory, parse_channel, parse_prior};
+use scgamp::{Coupling, DesignSource, PlanModel, Predictor, Prior, Ranged, Theory};
 
 use crate::call::{Call, Runner};
 use crate::callbacks::Input;
 use crate::design::{Source, ensemble};
+use crate::errors::Raise;
+use crate::models::{GivenChannel, GivenPrior};
 
 pub type Drawn<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>);
 
@@ -19,6 +21,9 @@ pub enum List {
 }
 
 impl List {
+/// The values of δ, from a list of them or one of rates.
+pub fn deltas([deltas, rates]: [Option<Self>; 2], source: &DesignSource, prior: &dyn Prior) -> scgamp::Result<Vec<f64>> { source.deltas_or_rates(Self::read(deltas, scgamp::parse_deltas)?, Self::read(rates, scgamp::parse_rates)?, prior) }
+
     pub fn read(
         list: Option<Self>,
         parse: fn(&str) -> scgamp::Result<Vec<f64>>,
@@ -34,15 +39,15 @@ impl List {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Model {
-    prior: String,
-    channel: String,
+    prior: GivenPrior,
+    channel: GivenChannel,
     ensemble: Option<String>,
     mse_floor: f64,
 }
 
 impl Model {
     fn theory(&self, source: &DesignSource, call: &Call) -> scgamp::Result<Theory> {
-        let (prior, channel) = (parse_prior(&self.prior)?, parse_channel(&self.channel)?);
+        let (prior, channel) = (self.prior.prior()?, self.channel.channel()?);
         Ok(call.watch(source.theory(&prior, &channel, ensemble(self.ensemble.as_deref())?)?))
     }
 }
@@ -53,13 +58,13 @@ pub fn predict<'py>(
     runner: Runner,
     model: Model,
     design: &Source,
-    delta: Option<List>,
-    assumed: (Input, String),
+    deltas: (Option<List>, Option<List>),
+    assumed: (Input, GivenChannel),
     max_iterations: Option<usize>,
 ) -> PyResult<Drawn<'py>> {
     let (mut prediction, figure) = runner.run(py, |call| {
-        let deltas = design.0.deltas(List::read(delta, scgamp::parse_deltas)?)?;
-        let (prior, channel, estimator) = (parse_prior(&model.prior)?, parse_channel(&model.channel)?, assumed.0.estimator(&assumed.1)?);
+        let (prior, channel, estimator) = (model.prior.prior()?, model.channel.channel()?, assumed.0.estimator(&assumed.1)?);
+        let deltas = List::deltas(deltas.into(), &design.0, &*prior)?;
         let given = ensemble(model.ensemble.as_deref())?;
         if let Some(plan) = PlanModel::of(&*prior, &*channel, design.0.ensemble(given, prior.field()))? {
             plan.require_own(&estimator)?;
@@ -120,6 +125,10 @@ pub fn thresholds<'py>(
     design: &Source,
     draw: bool,
 ) -> PyResult<Drawn<'py>> {
+    if let (GivenPrior::Spec(prior), GivenChannel::Spec(channel)) = (&model.prior, &model.channel) && let Some(ranged) = Ranged::find(prior, channel).raise()? {
+        let diagram = runner.run(py, |call| ranged.diagram((&design.0, ensemble(model.ensemble.as_deref())?), model.mse_floor, |theory| call.watch(theory), call))?;
+        return Ok((pythonize(py, &diagram)?, pythonize(py, &diagram.figure())?));
+    }
     let (found, figure) = runner.run(py, |call| {
         let (theory, coupling) = (model.theory(&design.0, call)?, design.0.coupling());
         let found = scgamp::thresholds(&theory, &coupling, model.mse_floor)?;

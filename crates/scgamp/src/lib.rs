@@ -42,7 +42,7 @@ pub use glm_core::{
     Channel, ChannelFamily, Estimator, Prior, PriorFamily, Values, parse_channel, parse_denoiser,
     parse_prior,
 };
-pub use lists::{parse_deltas, parse_errors};
+pub use lists::{parse_deltas, parse_errors, parse_rates};
 pub use progress::{Progress, Silent};
 pub use recover::arrays::{
     array_of, check_exact_output, matrix_of, read_in_colour, read_measurements, read_values,
@@ -62,7 +62,7 @@ pub use simulate::{
     Experiment, Instance, Job, Part, Point, Setup, Shard, Simulation, Sweep, Trial, merge,
 };
 pub use theory::{
-    Curve, Curves, PlanModel, PotentialCurve, PredictedPoint, Prediction, Predictor, Thresholds,
+    Curve, Curves, Diagram, DiagramPoint, Ranged, Rates, PlanModel, PotentialCurve, PredictedPoint, Prediction, Predictor, Thresholds,
     estimator_for, potential, theory_for, thresholds,
 };
 pub use {

@@ -9,12 +9,17 @@ pub fn parse_deltas(text: &str) -> Result<Vec<f64>> {
     parse_list("delta", text, false)
 }
 
+/// [`parse_deltas`] for rates.
+pub fn parse_rates(text: &str) -> Result<Vec<f64>> {
+ parse_list("rate", text, false)
+}
+
 /// [`parse_deltas`] for the errors x at which a potential is wanted, which may be 0.
 pub fn parse_errors(text: &str) -> Result<Vec<f64>> {
     parse_list("x", text, true)
 }
 
-fn parse_list(name: &str, text: &str, may_be_zero: bool) -> Result<Vec<f64>> {
+pub(crate) fn parse_list(name: &str, text: &str, may_be_zero: bool) -> Result<Vec<f64>> {
     let error = |cause: &str| Error::Invalid(format!("bad {name} `{text}`: {cause}"));
     let range = if may_be_zero {
         "from 0 upwards"

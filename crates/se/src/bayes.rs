@@ -10,18 +10,27 @@ use crate::recursion::{Graph, Observer, Rule, show};
 use crate::theory::NEGLIGIBLE;
 use crate::{Limits, Outcome, Result, Theory};
 
+/// A model with more noise on z than its channel has.
+pub(crate) struct Bayes<'a> {
+    pub theory: &'a Theory,
+    pub noise: f64,
+    /// The least τ, as a share of z's power.
+    pub rounding: f64,
+}
+
 /// A column block holds its error ψ, and a row block its precision F.
-impl Rule<1, 1> for Theory {
+impl Rule<1, 1> for Bayes<'_> {
     #[inline]
     fn row(&self, [tau]: [f64; 1], gain: f64) -> Result<[f64; 1]> {
-        let tau = tau.max(0.01 * NEGLIGIBLE * gain * self.variance());
-        Ok([self.precision.at(tau, gain * self.mmse.power)?])
+        let Self { theory, noise, rounding } = *self;
+        let (power, least) = (gain * theory.mmse.power, 0.01 * NEGLIGIBLE * gain * theory.variance());
+        Ok([theory.precision.at(tau.max(least).max(rounding * power) + noise, power + noise)?])
     }
 
     #[inline]
     fn column(&self, [snr]: [f64; 1]) -> Result<[f64; 1]> {
-        let error = self.mmse.at(snr)?;
-        Ok([if error < NEGLIGIBLE * self.variance() {
+        let error = self.theory.mmse.at(snr)?;
+        Ok([if error < NEGLIGIBLE * self.theory.variance() {
             0.0
         } else {
             error
@@ -31,7 +40,7 @@ impl Rule<1, 1> for Theory {
     /// A symmetric problem leaves Var X by steps that are large only beside what it has gained.
     #[inline]
     fn column_scale(&self, [error]: [f64; 1]) -> [f64; 1] {
-        [error.min(self.mmse.power - error)]
+        [error.min(self.theory.mmse.power - error)]
     }
 }
 
@@ -65,6 +74,7 @@ impl Theory {
         observer: Observer<'_>,
     ) -> Result<Outcome> {
         require_delta(delta)?;
-        Graph::new(coupling, delta)?.run(self, [self.start()], limits, &self.interrupt, observer)
+        let rule = Bayes { theory: self, noise: self.excess_noise(delta)?, rounding: 0.0 };
+Graph::new(coupling, delta)?.run(&rule, [self.start()], limits, &self.interrupt, observer)
     }
 }

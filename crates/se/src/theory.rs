@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use glm_core::{Channel, Field, Prior, channel_in};
+use glm_core::{Channel, Field, Prior, at_power, channel_in};
 
 use crate::Result;
 use crate::error::{Interrupt, require};
@@ -17,7 +17,9 @@ pub(crate) const HEAD_START: f64 = 1e-6;
 /// Its tables fill as they are used, so the first calls are the slow ones. No result depends on
 /// the order of calls or on the threads that make them.
 pub struct Theory {
-    pub(crate) mmse: Mmse,
+    pub(crate) mmse: Arc<Mmse>,
+    channel: Arc<dyn Channel>,
+    /// For a channel that is stated by its snr, that of the same without noise.
     pub(crate) precision: Precision,
     pub(crate) interrupt: Interrupt,
 }
@@ -30,16 +32,30 @@ impl Theory {
         require(prior.field() == Field::Real || prior.is_symmetric(), || {
             "state evolution needs a complex prior to be blind to phase".into()
         })?;
-        require(
-            channel.output_field() == Field::Real || channel.spec().name() == "linear",
-            || "state evolution knows no channel with a complex output but `linear`".into(),
-        )?;
-        let mmse = Mmse::new(prior)?;
-        Ok(Self {
-            precision: Precision::new(channel, mmse.power)?,
-            mmse,
-            interrupt: Interrupt::default(),
-        })
+        Self::with_table(Arc::new(Mmse::new(prior)?), channel, Interrupt::default())
+    }
+
+    fn with_table(mmse: Arc<Mmse>, channel: Arc<dyn Channel>, interrupt: Interrupt) -> Result<Self> {
+        let mut precision = Precision::new(at_power(&channel, 0.0)?, mmse.power)?;
+        precision.set_interrupt(interrupt.clone());
+        Ok(Self { mmse, channel, precision, interrupt })
+    }
+
+    /// The theory with the noise that the channel's `snr` means at `delta`; `None` if it has no `snr`.
+    pub fn at_delta(&self, delta: f64) -> Result<Option<Self>> {
+        let fixed = |_| Self::with_table(Arc::clone(&self.mmse), at_power(&self.channel, self.mmse.power / delta)?, self.interrupt.clone());
+        crate::error::require_delta(delta)?;
+        self.channel.snr().map(fixed).transpose()
+    }
+
+    /// The noise on z at `delta` that the channel's precision leaves out.
+    pub(crate) fn excess_noise(&self, delta: f64) -> Result<f64> {
+        let Some(snr) = self.channel.snr() else {
+            return Ok(0.0);
+        };
+        let is_on_z = self.channel.scale_free_noise().is_some() || self.channel.outputs().density_from.is_none();
+        require(is_on_z, || "this channel's noise is not added to z, so its `snr` serves only at a given delta; state `noise-var`".into())?;
+        Ok(self.mmse.power / (delta * snr))
     }
 
     /// Makes long calls poll `fired`, and fail with [`Interrupted`](crate::Error::Interrupted)
@@ -52,12 +68,12 @@ impl Theory {
 
     /// The prior.
     pub fn prior(&self) -> &Arc<dyn Prior> {
-        &self.mmse.observation.prior
+        &self.mmse.prior
     }
 
     /// The channel.
     pub fn channel(&self) -> &Arc<dyn Channel> {
-        &self.precision.law().channel
+        &self.channel
     }
 
     /// Var X, the error of an estimate that ignores y.
@@ -118,7 +134,8 @@ impl Theory {
 
     /// S(x): the snr that an iid design gives an estimate whose error is `x`.
     pub(crate) fn snr(&self, x: f64, delta: f64) -> Result<f64> {
-        self.precision.at(x / delta, self.mmse.power / delta)
+        let noise = self.excess_noise(delta)?;
+self.precision.at(x / delta + noise, self.mmse.power / delta + noise)
     }
 }
 

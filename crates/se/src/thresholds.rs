@@ -1,5 +1,9 @@
 //! Thresholds, from the curve δ(x) of the fixed points of iid state evolution.
 
+use std::f64::consts::{PI, SQRT_2};
+
+use glm_core::Field;
+use glm_core::special::{log_normal_cdf, log_normal_density};
 use sc_design::Coupling;
 
 use crate::numeric::solve::{least, maximum, root};
@@ -61,6 +65,24 @@ impl Theory {
             delta_mmse: self.delta_mmse(transition, mse_floor)?,
             delta_design,
         })
+    }
+
+    /// The δ above which the least ℓ1 norm finds a signal from exact linear measurements, if it has an atom at 0.
+    pub fn l1_threshold(&self) -> Result<Option<f64>> {
+        let (prior, parts) = (self.prior(), self.prior().components());
+        let Some(zero) = parts.iter().find(|part| part.is_zero() && prior.group() == 1) else {
+            return Ok(None);
+        };
+        // The worst risk of soft thresholding at λ.
+        let tail = |u: f64| log_normal_cdf(-u).exp();
+        let risk = |lambda: f64| {
+            let of_noise = match prior.field() {
+                Field::Real => 2.0 * ((1.0 + lambda * lambda) * tail(lambda) - lambda * log_normal_density(lambda, 1.0).exp()),
+                Field::Complex => (-lambda * lambda).exp() - 2.0 * PI.sqrt() * lambda * tail(SQRT_2 * lambda),
+            };
+            Ok(-(1.0 - zero.weight) * (1.0 + lambda * lambda) - zero.weight * of_noise)
+        };
+        Ok(Some(-maximum((1e-6, 8.0), risk)?.1))
     }
 
     /// The least δ at which a design reaches the target of `limits`, from above and to the relative

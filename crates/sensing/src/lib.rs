@@ -21,6 +21,7 @@ mod kernels;
 mod matrices;
 mod memory;
 mod operator;
+mod repeated;
 
 pub use basis::{Basis, BasisKind, BasisPlan, InBasis};
 pub use designs::{CentredPools, Design, DesignMap, Ensemble, Pools};
@@ -32,3 +33,4 @@ pub use kernels::tile::{Pass, Tile, Update};
 pub use matrices::{Entry, Matrix, Products, Scaled, Spectrum, Storage, Survey, diagonalise};
 pub use memory::require_memory;
 pub use operator::{Gains, Operator};
+pub use repeated::Repeated;

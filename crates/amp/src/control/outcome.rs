@@ -1,7 +1,6 @@
 use glm_core::learning::Predictions;
 use glm_core::simd::squared_distance;
-use glm_core::special::exp;
-use glm_core::{Component, Field, Role, Values};
+use glm_core::{Complex64, Component, Field, Role, Values};
 use ndarray::{Array1, Array2, ArrayD, Axis};
 use sensing::BasisPlan;
 
@@ -9,7 +8,7 @@ use super::verdict::Verdict;
 use crate::method::{Belief, Observed};
 use crate::model::Model;
 use crate::problem::Problem;
-use crate::vector::energy;
+use crate::vector::{energy, normalise};
 use crate::{MethodKind, Posterior, Result, Snapshot, Solution, Status};
 
 /// How one attempt on one y ended.
@@ -32,6 +31,8 @@ pub(crate) struct Outcome {
 pub(crate) struct Seen {
     pub r: Vec<f64>,
     pub f: Vec<f64>,
+    /// The argument of each r, if the prior is a constellation.
+    phases: Vec<f64>,
 }
 
 impl Seen {
@@ -52,7 +53,16 @@ impl Seen {
         Self {
             r: join(&|([re, im], _)| if is_real { re } else { re.hypot(im) }),
             f: join(&|(_, f)| f),
+phases: if problem.model.prior().is_some_and(|prior| !prior.symbols().is_empty()) { join(&|([re, im], _)| im.atan2(re)) } else { Vec::new() },
         }
+    }
+
+    /// Each entry's chance of each symbol.
+    fn symbol_chances(&self, symbols: &[Complex64]) -> Array2<f64> {
+        let log = |(entry, symbol): (usize, usize)| 2.0 * (Complex64::from_polar(self.r[entry], -self.phases[entry]) * symbols[symbol]).re - self.f[entry] * symbols[symbol].norm_sqr();
+        let mut table = Array2::from_shape_fn((self.f.len(), symbols.len()), log);
+        table.as_slice_mut().into_iter().flat_map(|all| all.chunks_mut(symbols.len())).for_each(normalise);
+        table
     }
 
     /// Each entry's chance of each component.
@@ -69,9 +79,7 @@ impl Seen {
             row.iter_mut()
                 .zip(parts)
                 .for_each(|(chance, part)| *chance = mass(part));
-            let top = row.fold(f64::MIN, |top, &mass| top.max(mass));
-            row.mapv_inplace(|mass| exp(mass - top));
-            row /= row.sum();
+            row.as_slice_mut().into_iter().for_each(normalise);
         }
         table
     }
@@ -138,10 +146,17 @@ impl Outcome {
             return replaced.probabilities();
         }
         let prior = self.model.prior()?;
+        if prior.group() > 1 {
+            let Seen { r, f, .. } = self.seen.as_ref()?;
+            return Some(Array1::from(prior.activities(r, f)?).into_dyn());
+        } else if !prior.symbols().is_empty() {
+            let table = self.belief.chances.clone().or_else(|| Some(self.seen.as_ref()?.symbol_chances(prior.symbols())));
+            return table.map(Array2::into_dyn);
+        }
         let (parts, zero) = (prior.components(), prior.null_component());
         if let Some(zero) = zero.filter(|_| !prior.is_mixture() && prior.field() == Field::Real) {
             // Only the atom is exact among these components.
-            let (Seen { r, f }, atom) = (self.seen.as_ref()?, parts[zero].weight.ln());
+            let (Seen { r, f, .. }, atom) = (self.seen.as_ref()?, parts[zero].weight.ln());
             let chance = |(&r, &f)| {
                 -(atom - prior.posterior(r, f).log_partition)
                     .min(0.0)

@@ -32,9 +32,16 @@ fn draw(operator: &dyn Operator, model: &Model, seed: u64) -> Result<Option<[Vec
     let (width, layout) = (operator.field().width(), operator.layout());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(derive_seed(seed, u64::MAX));
     let mut x = vec![0.0; layout.n() * width];
-    for (place, x) in x.chunks_mut(width).enumerate() {
-        let prior = model.priors[model.scale(place)].function().prior();
-        prior.inspect(|prior| prior.sample(&mut rng, &mut x[..prior.field().width()]));
+    let group = model.prior().map_or(1, |prior| prior.group());
+    for (place, x) in x.chunks_mut(group * width).enumerate() {
+        if let Some(prior) = model.priors[model.scale(place * group)].function().prior() {
+            let own = prior.field().width();
+            prior.sample(&mut rng, &mut x[..group * own]);
+            // A real signal that is carried as complex values.
+            for entry in (1..group).rev().filter(|_| own < width) {
+                x.swap(entry, 2 * entry);
+            }
+        }
     }
     let mut y = vec![0.0; layout.m() * channel.output_field().width()];
     channel.sample(&mut rng, &operator.forward(&x)?, &mut y);

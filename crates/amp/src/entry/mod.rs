@@ -11,6 +11,8 @@ mod regression;
 mod sampling;
 mod solutions;
 mod sources;
+mod symbols;
+mod joint;
 
 pub use pools::standard_channel;
 pub use recovery::Recovery;

@@ -6,7 +6,7 @@ use ndarray::{Array1, ArrayView1, Dimension, IxDyn};
 use sensing::{BasisKind, Design, DesignMap, Ensemble, Instrument, Matrix};
 
 use super::assumptions::prior_basis;
-use super::{pictures, plans};
+use super::{joint, pictures, plans};
 use super::solutions::{Solutions, storage_of};
 use crate::job::Table;
 use crate::{Error, Observer, Options, Result, Solution};
@@ -33,6 +33,7 @@ pub struct Recovery<'a> {
     shape: Option<[usize; 2]>,
     pub(super) is_colour: bool,
  pub(super) is_plan: bool,
+ pub(super) is_joint: bool,
     pub(super) may_be_picture: bool,
     pub(super) options: Options,
     pub(super) start: Option<Values<'a, IxDyn>>,
@@ -55,7 +56,7 @@ impl<'a> Recovery<'a> {
             basis: None,
             shape: None,
             instrument: None,
-            is_colour: false, is_plan: false,
+            is_colour: false, is_plan: false, is_joint: false,
             may_be_picture: true,
             options: Options::default(),
             start: None,
@@ -149,6 +150,11 @@ impl<'a> Recovery<'a> {
         }
     }
 
+    /// Says that the signals behind a table of y have one support.
+    pub fn joint(self, is_joint: bool) -> Self {
+        Self { is_joint, ..self }
+    }
+
     /// Sets how the solver runs.
     pub fn options(self, options: Options) -> Self {
         Self { options, ..self }
@@ -211,6 +217,7 @@ impl<'a> Recovery<'a> {
             return prior_basis(self).ok()?.is_none().then_some(1);
         };
         let prior = family.function().prior()?;
+        if !prior.symbols().is_empty() { return Some(prior.symbols().len()); }
         let (parts, has_zero) = (prior.components(), prior.null_component().is_some());
         let is_discrete = parts.iter().all(|part| part.variance == 0.0);
         let count = if has_zero { 1 } else { parts.len() };
@@ -336,10 +343,14 @@ impl<'a> Recovery<'a> {
         observer: &mut Observer<'_>,
     ) -> Result<Solutions> {
         self.options.check()?;
+        if self.channel.as_ref().and_then(|family| family.function().channel()?.snr()).is_some() {
+            return refuse("`snr` is for trials and theory; give `noise-var`, or leave it out to learn it");
+        }
         if let Source::Matrix(matrix) = &self.source {
             matrix.check_shape()?;
         }
         let (y, deadline) = (self.measured(y.into().into_dyn()), self.deadline()?);
+        if joint::is_asked_for(self) { return joint::solve(self, y, deadline, observer); }
         match plans::plan_for(self, &y)? {
             Some(plan) => plans::solve(self, &plan, y, deadline, observer),
             None => pictures::solve(self, y, deadline, observer),

@@ -4,6 +4,7 @@ use glm_core::{Role, Values};
 use ndarray::ShapeBuilder;
 use sensing::{Matrix, Operator, Survey, require_memory};
 
+use super::symbols::by_detection;
 use super::engines::{TINY, is_within, size};
 use crate::control::attempts::{Engine, best_of};
 use crate::control::driver::drive;
@@ -161,6 +162,9 @@ pub(super) fn pass_then_sample(
     jobs: &[Job<'_>],
     observer: &mut Observer<'_>,
 ) -> Result<Vec<Outcome>> {
+    if let Some(outcomes) = by_detection(sampler.operator, model, sampler.settings, jobs, observer)? {
+        return Ok(outcomes);
+    }
     sampler.check(model)?;
     let (settings, mut engines) = (sampler.settings, passing.to_vec());
     let (method, plain) = (settings.options.method, settings.options.plain);

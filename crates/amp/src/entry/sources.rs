@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use glm_core::{Denoiser, Field, Granularity};
 use sc_design::Layout;
 use sensing::{
-    Basis, Design, DesignMap, Ensemble, InBasis, Matrix, Operator, Precision, Products, Spectrum,
+    Basis, Design, DesignMap, Ensemble, InBasis, Matrix, Operator, Pools, Precision, Products, Spectrum,
     Survey,
 };
 
@@ -41,14 +41,17 @@ impl Products for Whole<'_> {
 fn on_map(
     map: &DesignMap,
     basis: Option<Basis>,
-    setting @ (model, settings): (&Model, Settings<'_>),
+    setting: (&Model, Settings<'_>),
     jobs: &[Job<'_>],
     observer: &mut Observer<'_>,
 ) -> Result<Vec<Outcome>> {
-    let (operator, basis) = (
-        map.operator(),
-        basis.filter(|_| map.design().basis.is_none()),
-    );
+    let (design, basis) = (map.design(), basis.filter(|_| map.design().basis.is_none()));
+    let is_uneven = matches!(design.ensemble, Ensemble::Picture | Ensemble::Plan { .. });
+    on_operator((map.operator(), map.pools()), is_uneven, basis, setting, jobs, observer)
+}
+
+/// Solves on a design's operator. One that `is_uneven` is treated as a user's matrix.
+pub(super) fn on_operator((operator, pools): (&dyn Operator, Option<&Pools>), is_uneven: bool, basis: Option<Basis>, setting @ (model, settings): (&Model, Settings<'_>), jobs: &[Job<'_>], observer: &mut Observer<'_>) -> Result<Vec<Outcome>> {
     let (shape @ [_, n], field) = (
         [operator.layout().m(), operator.layout().n()],
         operator.field(),
@@ -56,7 +59,7 @@ fn on_map(
     let signal = model.field_of_run(model.input.field().unwrap_or(field));
     if signal != field
         || settings.options.method == MethodChoice::Vamp
-        || matches!(map.design().ensemble, Ensemble::Picture | Ensemble::Plan { .. })
+        || is_uneven
     {
         let matrix = Matrix::from_products(shape, field, operator.precision(), Whole(operator));
         return on_matrix((&matrix, signal), basis, setting, jobs, observer);
@@ -64,14 +67,7 @@ fn on_map(
     let in_basis = basis.map(|basis| InBasis::<dyn Operator>::new(operator, basis, n, field));
     let in_basis = in_basis.transpose()?;
     let operator = in_basis.as_ref().map_or(operator, |own| own);
-    let (gamp, pools) = (
-        ByGamp {
-            operator,
-            survey: None,
-            settings,
-        },
-        map.pools(),
-    );
+    let gamp = ByGamp { operator, survey: None, settings };
     let sampler = BySampler {
         operator,
         is_coherent: false,

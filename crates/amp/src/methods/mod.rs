@@ -1,6 +1,7 @@
 //! The algorithms.
 
 pub mod chains;
+pub mod detection;
 pub mod gamp;
 pub mod pooling;
 pub mod propagation;

@@ -2,9 +2,13 @@
 
 mod modulus;
 mod noise;
+mod parts;
 mod quartic;
+mod ratio;
 mod shifted;
 
+pub(crate) use quantized::Bin;
+pub(crate) use ratio::AtRatio;
 pub(crate) use shifted::Shifted;
 
 crate::entry::catalogue! {

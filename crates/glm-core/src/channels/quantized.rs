@@ -31,22 +31,22 @@ pub struct Quantized {
 }
 
 /// A standard normal on an interval, turned so that the interval leans to the positive side.
-struct Bin {
-    side: f64,
+pub(crate) struct Bin {
+    pub side: f64,
     near: f64,
     width: f64,
     /// The mass beyond the far edge, as a share of that beyond the near one.
     beyond: f64,
-    mean: f64,
+    pub mean: f64,
     /// 1 − the variance.
-    narrowing: f64,
+    pub narrowing: f64,
     /// Whether differences of tails would cancel, so that a series about the centre is used.
     is_thin: bool,
 }
 
 impl Bin {
     #[inline(always)]
-    fn new(low: f64, high: f64, p: f64, root_precision: f64) -> Self {
+    pub fn new(low: f64, high: f64, p: f64, root_precision: f64) -> Self {
         let (width, low, high) = (
             (high - low) * root_precision,
             (low - p) * root_precision,
@@ -78,7 +78,7 @@ impl Bin {
         }
     }
 
-    fn log_mass(&self) -> f64 {
+    pub fn log_mass(&self) -> f64 {
         if self.is_thin {
             let centre = self.near + 0.5 * self.width;
             log_normal_density(centre, 1.0)
@@ -192,6 +192,8 @@ impl Channel for Quantized {
         let spec = Spec::named("quantized").with_list("thresholds", self.thresholds().to_vec());
         spec.with("noise-var", self.noise.variance)
     }
+
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> { super::parts::OnParts::of(Arc::new(self.clone())) }
 
     fn outputs(&self) -> Outputs {
         Outputs::only(

@@ -77,6 +77,8 @@ impl Channel for Sign {
         true
     }
 
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> { super::parts::OnParts::of(Arc::new(*self)) }
+
     fn outputs(&self) -> Outputs {
         Outputs::only(vec![-1.0, 1.0])
     }

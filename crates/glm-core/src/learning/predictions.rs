@@ -1,6 +1,6 @@
 use super::ascent::{LEAST_GAIN, climb};
 use crate::simd::{dot, sum};
-use crate::{Channel, ChannelFamily, Field, Level, OutputStep, Result, Role};
+use crate::{Channel, ChannelFamily, Level, OutputStep, Result, Role};
 
 /// Measurements, each with a prediction Z ~ N(p, τ) that was made without it.
 #[derive(Clone, Debug, Default)]
@@ -38,23 +38,7 @@ impl Predictions {
 
     /// ln P(y | p, τ) of each measurement, up to a constant.
     pub fn log_evidences(&self, channel: &dyn Channel) -> Result<Vec<f64>> {
-        if channel.output_field() == Field::Complex {
-            // Only Gaussian noise keeps the phase, and then the slope is y's precision.
-            let (powers, slopes) = self.powers(channel)?;
-            return Ok(powers
-                .iter()
-                .zip(slopes)
-                .map(|(power, slope)| slope.ln() - power / slope)
-                .collect());
-        }
-        let sizes = self
-            .p
-            .chunks(channel.field().width())
-            .map(|p| p.get(1).map_or(p[0], |im| p[0].hypot(*im)));
-        let entries = sizes.zip(&self.y).zip(&self.tau);
-        Ok(entries
-            .map(|((p, &y), &tau)| channel.score(p, y, tau).log_evidence)
-            .collect())
+        channel.log_evidences(&self.p, &self.y, &self.tau)
     }
 
     /// Their sum; −∞ where that is not a number.

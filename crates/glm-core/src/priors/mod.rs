@@ -10,4 +10,7 @@ crate::entry::catalogue! {
     named,
     exponential::Exponential,
     complex::ComplexGaussian,
+    constellation::Constellation,
+    joint::Joint,
+    sections::Sections,
 }

@@ -33,6 +33,9 @@ pub struct Design {
     /// Make a plan of pools, with each sample in at most this many
     #[arg(long, value_name = "D")]
     max_splits: Option<usize>,
+    /// Keep each run of this many unknowns in one block, for the prior `sections`
+    #[arg(long, value_name = "SIZE")]
+    section_size: Option<usize>,
     /// The design file to write, such as design.json
     #[arg(long)]
     out: PathBuf,
@@ -52,6 +55,9 @@ struct Search {
     /// The law of a measurement, such as phase-retrieval:noise-var=0.01
     #[arg(long, requires = "optimize")]
     channel: Option<String>,
+    /// In place of --delta, for a discrete prior: the bits that each measurement carries
+    #[arg(long, requires = "optimize", allow_negative_numbers = true)]
+    rate: Option<f64>,
     /// The share of trials that must succeed; not with --delta [default: 0.95]
     #[arg(long, requires = "optimize", allow_negative_numbers = true)]
     success: Option<f64>,
@@ -81,13 +87,13 @@ impl Design {
             basis,
             shape,
             seed,
-limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },        };
+section_size: self.section_size, limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },        };
         check_distinct(self.design.file(), [&*self.out])?;
         design_file::check_output(&self.out)?;
         let (design, report) = match (search.prior, search.channel) {
             (Some(prior), Some(channel)) => {
                 let Search { success, target_mse, trials, .. } = search;
-                options.search(&scgamp::Search { prior, channel, success, target_mse, trials }, &Bar::new("searching"))?
+                options.search(&scgamp::Search { rate: search.rate, prior, channel, success, target_mse, trials }, &Bar::new("searching"))?
             }
             _ => options.apply(&self.design.open()?).map(|design| (design.clone(), scgamp::design_report(&design)))?,
         };

@@ -1,6 +1,6 @@
 use scgamp::{PlanModel, Predictor, Result};
 
-use crate::arguments::{Assumed, DesignChoice, models};
+use crate::arguments::{Assumed, Deltas, DesignChoice, models};
 use crate::bar::Bar;
 use crate::report::{Report, number, table};
 use crate::theory_arguments::TheoryArguments;
@@ -12,9 +12,8 @@ pub struct Predict {
     common: TheoryArguments,
     #[command(flatten)]
     design: DesignChoice,
-    /// Measurements for each unknown: a number, a list such as 0.5,0.6, or from:to:step
-    #[arg(long, allow_hyphen_values = true)]
-    delta: Option<String>,
+    #[command(flatten)]
+    deltas: Deltas,
     /// Stop after this many iterations [default: 20000, or 1000 with an assumed model]
     #[arg(long)]
     max_iterations: Option<usize>,
@@ -28,13 +27,8 @@ impl Predict {
     pub fn run(self) -> Result<Report> {
         self.common.files.check(self.design.file(), None)?;
         let (common, source) = (&self.common, self.design.open()?);
-        let deltas = source.deltas(
-            self.delta
-                .as_deref()
-                .map(scgamp::parse_deltas)
-                .transpose()?,
-        )?;
         let (prior, channel) = common.model.parse()?;
+        let deltas = self.deltas.of(&source, &*prior)?;
         if let Some(model) = PlanModel::of(&*prior, &*channel, source.ensemble(common.ensemble, prior.field()))? {
             model.require_own(&self.assumed.estimator(&common.model)?)?;
             let prediction = model.predict(&source.coupling(), &deltas, self.max_iterations, &Bar::new("predicting"))?;

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use scgamp::{Ensemble, Experiment, Result, Shard, Simulation, Status, Sweep};
 
-use crate::arguments::{Assumed, DesignChoice, Iteration, Model, models};
+use crate::arguments::{Assumed, Deltas, DesignChoice, Iteration, Model, models};
 use crate::bar::Bar;
 use crate::plot_files::PlotFiles;
 use crate::report::{Report, number, table};
@@ -20,9 +20,8 @@ pub struct Simulate {
     /// The number of unknowns
     #[arg(long)]
     n: Option<usize>,
-    /// Measurements for each unknown: a number, a list such as 0.5,0.6, or from:to:step
-    #[arg(long, allow_hyphen_values = true)]
-    delta: Option<String>,
+    #[command(flatten)]
+    deltas: Deltas,
     /// Trials at each delta
     #[arg(long, default_value_t = 10)]
     trials: usize,
@@ -45,12 +44,7 @@ impl Simulate {
         self.files
             .check(self.design.file(), self.checkpoint.as_deref())?;
         let ((prior, channel), source) = (self.model.parse()?, self.design.open()?);
-        let deltas = source.deltas(
-            self.delta
-                .as_deref()
-                .map(scgamp::parse_deltas)
-                .transpose()?,
-        )?;
+        let deltas = self.deltas.of(&source, &*prior)?;
         let experiment = Experiment {
             ensemble: source.ensemble(self.ensemble, prior.field()),
             prior,
@@ -87,6 +81,7 @@ pub fn report(simulation: &Simulation, files: &PlotFiles) -> Result<Report> {
                 point.m.to_string(),
                 format!("{}/{}", point.exact, point.trials.len()),
                 format!("{}/{}", converged.count(), point.trials.len()),
+point.trials[0].errors.map_or("-".into(), |_| number(point.mean(|trial| trial.errors.unwrap_or(0) as f64))),
                 number(point.mean(|trial| trial.mse)),
                 number(point.mean(|trial| trial.estimated_mse)),
                 point.predicted_mse.map_or("none".into(), number),
@@ -99,6 +94,7 @@ pub fn report(simulation: &Simulation, files: &PlotFiles) -> Result<Report> {
             "m",
             "exact",
             "converged",
+            "mean errors",
             "mean mse",
             "estimated",
             "predicted",

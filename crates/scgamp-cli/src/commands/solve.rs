@@ -35,6 +35,9 @@ pub struct Solve {
     /// dct or wavelet: the prior describes the signal's coefficients, and is learned for each scale
     #[arg(long)]
     basis: Option<BasisKind>,
+    /// The signals behind the columns of y have one support
+    #[arg(long)]
+    joint: bool,
     /// Add an unknown constant to Ax
     #[arg(long)]
     intercept: bool,
@@ -159,7 +162,7 @@ impl Solve {
         }
         let recovery = recovery
             .channel(self.channel.parse()?)
-            .basis(self.basis)
+            .basis(self.basis).joint(self.joint)
             .shape(self.shape.map(|shape| shape.0))
             .colour(self.shape.is_some_and(|shape| shape.1))
             .may_be_picture(self.probabilities.is_none());

@@ -6,6 +6,7 @@ channels and designs. The scikit-learn estimators are in `scgamp.sklearn`.
 
 from ._denoiser import Denoiser, PictureDenoiser
 from ._design import Design, design, export, measure
+from ._models import Channel, Prior
 from ._native import VERSION as __version__
 from ._regress import Fit, regress
 from ._simulate import Point, Simulation, Trial, merge, simulate
@@ -13,6 +14,7 @@ from ._solve import Demo, DoubtWarning, Iterate, Solution, demo, solve
 from ._theory import Potential, PredictedPoint, Prediction, Thresholds, potential, predict, thresholds
 
 __all__ = [
+    "Channel",
     "Demo",
     "Denoiser",
     "Design",
@@ -24,6 +26,7 @@ __all__ = [
     "Potential",
     "PredictedPoint",
     "Prediction",
+    "Prior",
     "Simulation",
     "Solution",
     "Thresholds",

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import Floats, flat, spec, unflat
+from ._models import ChannelLike, Prior, PriorLike, model
 
 Function: TypeAlias = Callable[[NDArray[Any], Any], tuple[ArrayLike, ArrayLike]]
 
@@ -61,7 +62,7 @@ class PictureDenoiser:
         return flat("the clean picture", clean, self.is_complex)
 
 
-Input: TypeAlias = str | Denoiser | PictureDenoiser | Function
+Input: TypeAlias = str | Prior | Denoiser | PictureDenoiser | Function
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class _Callback(Denoiser):
 
 def native_input(name: str, given: Input, *, named: bool = False) -> object:
     """A spec or a callback. `named` is for a sweep, whose record must tell denoisers apart."""
-    if isinstance(given, PictureDenoiser):
+    if isinstance(given, PictureDenoiser | Prior):
         return given
     if not (callable(given) or isinstance(given, Denoiser)):
         return spec(name, given)
@@ -101,10 +102,10 @@ def native_input(name: str, given: Input, *, named: bool = False) -> object:
 
 
 def assumed(
-    prior: str, channel: str, assumed_prior: Input | None, assumed_channel: str | None, *, named: bool = False
-) -> tuple[object, str]:
+    prior: PriorLike, channel: ChannelLike, assumed_prior: Input | None, assumed_channel: ChannelLike | None, *, named: bool = False
+) -> tuple[object, object]:
     """What the solver uses, which is the true model unless another is given."""
     return (
         native_input("assumed_prior", prior if assumed_prior is None else assumed_prior, named=named),
-        spec("assumed_channel", channel if assumed_channel is None else assumed_channel),
+        model("assumed_channel", channel if assumed_channel is None else assumed_channel),
     )

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _arguments as check
 from . import _native
 from ._arguments import FilePath, Floats, Shape
+from ._models import ChannelLike, model
 from ._plot import all_axes
 from ._results import Result
 
@@ -162,7 +163,9 @@ def design(
     shape: Shape | None = None,
     max_pool_size: int | None = None,
     max_splits: int | None = None,
+    section_size: int | None = None,
     optimize: bool = False,
+    rate: float | None = None,
     prior: str | None = None,
     channel: str | None = None,
     success: float | None = None,
@@ -192,11 +195,13 @@ def design(
         "shape": check.sides(shape),
         "seed": check.optional_count("seed", seed),
         "max_pool_size": check.optional_count("max_pool_size", max_pool_size),
+        "section_size": check.optional_count("section_size", section_size),
         "max_splits": check.optional_count("max_splits", max_splits),
     }
     search = {
         "prior": check.optional_spec("prior", prior),
         "channel": check.optional_spec("channel", channel),
+        "rate": check.optional_number("rate", rate),
         "success": check.optional_number("success", success),
         "target_mse": check.optional_number("target_mse", target_mse),
         "trials": check.optional_count("trials", trials),
@@ -223,7 +228,7 @@ def export(design: Design | FilePath, *, out: FilePath | None = None, threads: i
 def measure(
     signal: ArrayLike | FilePath,
     design: Design | FilePath,
-    channel: str,
+    channel: ChannelLike,
     *,
     colour: bool = False,
     seed: int = 0,
@@ -236,4 +241,4 @@ def measure(
     if colour and isinstance(signal, str | os.PathLike):
         signal = _native.read_in_colour(signal)
     source, x = native_source(design), check.doubles("the signal", check.load(signal))
-    return source.measure(check.runner(threads), x, check.spec("channel", channel), check.count("seed", seed))
+    return source.measure(check.runner(threads), x, model("channel", channel), check.count("seed", seed))

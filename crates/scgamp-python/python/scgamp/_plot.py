@@ -30,10 +30,10 @@ def all_axes(ax: Axes | Iterable[Axes] | None, panels: int = 1, columns: int = 1
     return [figure.add_subplot(rows, columns, place + 1) for place in range(panels)]
 
 
-def draw(figure: dict[str, Any], ax: Axes | Iterable[Axes] | None) -> Axes:
+def draw(figure: dict[str, Any], ax: Axes | Iterable[Axes] | None, label: str | None, style: dict[str, Any]) -> Axes:
     axes = all_axes(ax, len(figure["panels"]), figure["columns"])
     for target, panel in zip(axes, figure["panels"], strict=False):
-        _draw_panel(target, panel)
+        _draw_panel(target, panel, label, style)
     return axes[0]
 
 
@@ -42,18 +42,21 @@ def _text(text: str) -> str:
     return re.sub(r"([_^])\{([^}]*)\}", r"$\1\\mathrm{\2}$", text.replace("$", r"\$"))
 
 
-def _draw_panel(ax: Axes, panel: dict[str, Any]) -> None:
+def _draw_panel(ax: Axes, panel: dict[str, Any], label: str | None, style: dict[str, Any]) -> None:
+    is_shared = ax.has_data()
     if panel["heatmap"]:
         _draw_heatmap(ax, panel["heatmap"], panel["is_picture"])
     for series in panel["series"]:
-        _draw_series(ax, series)
+        _draw_series(ax, {**series, "name": f"{label}: {series['name']}"} if label else series, style)
     for note in panel["notes"]:
         _draw_note(ax, note["at"][0], note["at"][1], _text(note["label"]))
     for name, axis in zip("xy", panel["axes"], strict=True):
         ax.set(**{f"{name}label": _text(axis["label"])})
         if axis["log"]:
             ax.set(**{f"{name}scale": "log"})
-        if np.isfinite(axis["range"]).all():
+        if is_shared:
+            ax.autoscale(axis="x" if name == "x" else "y")
+        elif np.isfinite(axis["range"]).all():
             ax.set(**{f"{name}lim": sorted(axis["range"], reverse=axis["reversed"])})
     if panel["title"]:
         ax.set_title(_text(panel["title"]))
@@ -61,7 +64,7 @@ def _draw_panel(ax: Axes, panel: dict[str, Any]) -> None:
         ax.legend()
 
 
-def _draw_series(ax: Axes, series: dict[str, Any]) -> None:
+def _draw_series(ax: Axes, series: dict[str, Any], chosen: dict[str, Any]) -> None:
     points = series["points"]
     x, y = (np.array([point[name] for point in points]) for name in "xy")
     style: dict[str, Any] = {
@@ -73,6 +76,10 @@ def _draw_series(ax: Axes, series: dict[str, Any]) -> None:
         "markerfacecolor": "white" if series["hollow"] else None,
         "alpha": 0.35 if series["faint"] else None,
     }
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    style |= normalize_kwargs(chosen, Line2D)
     if points and points[0]["bar"]:
         ends = np.array([point["bar"] for point in points]).T
         ax.errorbar(x, y, yerr=abs(ends - y), capsize=2, **style)

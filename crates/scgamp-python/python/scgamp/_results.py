@@ -80,7 +80,11 @@ class Drawn(Result):
         """The figure of a result that leaves it until it is wanted."""
         raise NotImplementedError
 
-    def plot(self, ax: Axes | Iterable[Axes] | None = None) -> Axes:
-        """Draw the figure of `--plot`, one panel on each of the axes given, and return the first axes."""
+    def plot(self, ax: Axes | Iterable[Axes] | None = None, *, label: str | None = None, **style: Any) -> Axes:
+        """Draw the figure of `--plot`, one panel on each of the axes given, and return the first axes.
+
+        To set several results on one axis, give each a `label`, which goes before its curves' names, and a
+        `style` of matplotlib's, such as `color="C1"`.
+        """
         self._figure = self._figure or self._make_figure()
-        return draw(self._figure, ax)
+        return draw(self._figure, ax, label, style)

@@ -17,6 +17,7 @@ from . import _native
 from ._arguments import FilePath
 from ._denoiser import Input, assumed
 from ._design import DesignLike, native_source
+from ._models import ChannelLike, PriorLike, model
 from ._results import Drawn, Result, table
 
 # Trials are handed out one by one up to this many, and in batches beyond, to spare the scheduler.
@@ -28,6 +29,8 @@ class Trial(Result):
 
     index: int
     mse: float
+    errors: int | None = None
+    """For a discrete prior, the entries or the sections that are wrong."""
     estimated_mse: float
     status: str
     iterations: int
@@ -79,16 +82,17 @@ class Simulation(Drawn):
 
 
 def simulate(
-    prior: str,
-    channel: str,
+    prior: PriorLike,
+    channel: ChannelLike,
     *,
     n: int | None = None,
     delta: ArrayLike | None = None,
+    rate: ArrayLike | None = None,
     design: DesignLike = "iid",
     ensemble: str | None = None,
     trials: int = 10,
     assumed_prior: Input | None = None,
-    assumed_channel: str | None = None,
+    assumed_channel: ChannelLike | None = None,
     method: str = "auto",
     max_iterations: int | None = None,
     tolerance: float | None = None,
@@ -110,13 +114,14 @@ def simulate(
       `concurrent.futures` executor, or a Dask client.
     """
     plan = {
-        "prior": check.spec("prior", prior),
-        "channel": check.spec("channel", channel),
+        "prior": model("prior", prior),
+        "channel": model("channel", channel),
         "assumed": assumed(prior, channel, assumed_prior, assumed_channel, named=True),
         "design": native_source(design, checkpoint),
         "ensemble": check.optional_spec("ensemble", ensemble),
         "n": check.optional_count("n", n),
         "delta": check.number_list("delta", delta),
+        "rate": check.number_list("rate", rate),
         "trials": check.count("trials", trials),
         "iteration": check.iteration(method, max_iterations, tolerance, plain, seed),
     }
@@ -150,7 +155,7 @@ def _farm_out(sweep: _native.Sweep, plan: dict[str, Any], executor: Executor, th
     deltas = sweep.deltas
     try:
         for point, indices in _batches(sweep.pending()):
-            points[executor.submit(_run_batch, {**plan, "delta": [deltas[point]]}, indices, threads)] = point
+            points[executor.submit(_run_batch, {**plan, "delta": [deltas[point]], "rate": None}, indices, threads)] = point
         for future in as_completed(points):
             sweep.record(points[future], future.result())
     except BaseException:

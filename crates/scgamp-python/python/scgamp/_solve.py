@@ -17,6 +17,7 @@ from ._denoiser import Input, native_input
 from ._design import Design, native_source
 from ._interrupt import run_aside
 from ._matrix import native_instrument, native_matrix
+from ._models import ChannelLike, model
 from ._plot import all_axes
 from ._results import Drawn, Result
 
@@ -113,10 +114,11 @@ def solve(
     *,
     design: Design | FilePath | None = None,
     operator: str | tuple[str, ArrayLike | FilePath] | None = None,
-    channel: str,
+    channel: ChannelLike,
     prior: Input | None = None,
     basis: str | None = None,
     shape: Shape | None = None,
+    joint: bool = False,
     intercept: bool = False,
     weights: ArrayLike | FilePath | None = None,
     method: str = "auto",
@@ -139,6 +141,7 @@ def solve(
     colour if it ends in 3; with no prior, the better of "picture" and the mixture is then taken.
     `operator` is ("fourier", mask), ("diffraction", masks), ("blur", kernel) or ("pixels", mask).
     A table with one y in each column, or else in each row, gives estimates that are laid out likewise.
+    With `joint`, their signals have one support.
     `intercept` adds an unknown constant to Ax, and `weights` says how much each measurement counts.
     `method` is "auto", "gamp", "vamp" or "sampler". `start` is a first guess. After `time_limit` seconds the
     best estimate so far is returned. `callback` gets an `Iterate` at each iteration, and may raise to stop.
@@ -158,10 +161,11 @@ def solve(
         sensor, entries = native_matrix(matrix) if given is None else (native_source(given), 0)
     known = {
         "prior": None if prior is None else native_input("prior", prior),
-        "channel": check.spec("channel", channel),
+        "channel": model("channel", channel),
         "basis": check.optional_spec("basis", basis),
         "shape": sides,
         "colour": colour,
+        "joint": bool(joint),
         "start": None if start is None else check.doubles("the start", check.load(start)),
         "intercept": bool(intercept),
         "weights": check.weights(weights),

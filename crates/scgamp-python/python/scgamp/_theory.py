@@ -12,6 +12,7 @@ from . import _native
 from ._arguments import Floats
 from ._denoiser import Input, assumed
 from ._design import DesignLike, native_source
+from ._models import ChannelLike, PriorLike, model
 from ._results import Drawn, Result, table
 
 
@@ -25,9 +26,20 @@ class Thresholds(Drawn):
     delta_design: float | None
     """The least δ at which the design takes every block to the low-error branch."""
 
-    def __init__(self, model: dict[str, Any], source: _native.Source, runner: check.Runner) -> None:
-        self._question = runner, model, source
-        super().__init__(_native.thresholds(*self._question, False)[0])
+    rate_amp: float | None = None
+    """For a discrete prior, the same three in bits a measurement."""
+    rate_mmse: float | None = None
+    rate_design: float | None = None
+    capacity: float | None = None
+    """The most for any code, if the channel is "linear" and was stated by its `snr`."""
+    parameter: str | None = None
+    """The parameter that was given as a range. The thresholds are then in `points`, with `value` and `delta_l1`."""
+    points: list[Result] | None = None
+
+    def __init__(self, given: dict[str, Any], source: _native.Source, runner: check.Runner) -> None:
+        self._question = runner, given, source
+        fields, figure = _native.thresholds(*self._question, False)
+        super().__init__({**fields, "points": [*map(Result, fields["points"])]} if "points" in fields else fields, figure)
 
     def _make_figure(self) -> dict[str, Any]:
         return _native.thresholds(*self._question, True)[1]
@@ -37,6 +49,7 @@ class PredictedPoint(Result):
     """State evolution at one δ."""
 
     delta: float
+    rate: float | None = None
     mse: float
     """Where GAMP ends; infinite if it diverges."""
     mmse: float
@@ -81,10 +94,10 @@ class Potential(Drawn):
     """Where GAMP ends on an iid design."""
 
 
-def _model(prior: str, channel: str, ensemble: str | None, mse_floor: float) -> dict[str, Any]:
+def _model(prior: PriorLike, channel: ChannelLike, ensemble: str | None, mse_floor: float) -> dict[str, Any]:
     return {
-        "prior": check.spec("prior", prior),
-        "channel": check.spec("channel", channel),
+        "prior": model("prior", prior),
+        "channel": model("channel", channel),
         "ensemble": check.optional_spec("ensemble", ensemble),
         "mse_floor": check.number("mse_floor", mse_floor),
     }
@@ -95,31 +108,35 @@ def _with_arrays(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def thresholds(
-    prior: str,
-    channel: str,
+    prior: PriorLike,
+    channel: ChannelLike,
     *,
     design: DesignLike = "iid",
     ensemble: str | None = None,
     mse_floor: float = 0.0,
     threads: int | None = None,
 ) -> Thresholds:
-    """Find how many measurements each unknown needs. No error below `mse_floor` is resolved."""
+    """Find how many measurements each unknown needs. No error below `mse_floor` is resolved.
+
+    One parameter of a spec may be a range, as in "bernoulli-gaussian:p=0.05:0.95:0.05", for a phase diagram.
+    """
     return Thresholds(
         _model(prior, channel, ensemble, mse_floor), native_source(design), check.runner(threads)
     )
 
 
 def predict(
-    prior: str,
-    channel: str,
+    prior: PriorLike,
+    channel: ChannelLike,
     *,
     delta: ArrayLike | None = None,
+    rate: ArrayLike | None = None,
     design: DesignLike = "iid",
     ensemble: str | None = None,
     mse_floor: float = 0.0,
     max_iterations: int | None = None,
     assumed_prior: Input | None = None,
-    assumed_channel: str | None = None,
+    assumed_channel: ChannelLike | None = None,
     threads: int | None = None,
 ) -> Prediction:
     """Predict the error at each `delta`: a number, a list or "from:to:step". A `Design` brings its own.
@@ -131,7 +148,7 @@ def predict(
         check.runner(threads),
         _model(prior, channel, ensemble, mse_floor),
         native_source(design),
-        check.number_list("delta", delta),
+        (check.number_list("delta", delta), check.number_list("rate", rate)),
         assumed(prior, channel, assumed_prior, assumed_channel),
         check.optional_count("max_iterations", max_iterations),
     )
@@ -141,8 +158,8 @@ def predict(
 
 
 def potential(
-    prior: str,
-    channel: str,
+    prior: PriorLike,
+    channel: ChannelLike,
     *,
     delta: float,
     x: ArrayLike | None = None,

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result};
 
 const FORMAT: &str = "scgamp-design";
-const VERSION: u64 = 1;
+/// Version 2 adds sections and unequal powers, and is written only for a design that has them.
+const VERSION: u64 = 2;
 const GENERATOR: &str = "splitmix64";
 /// Above the size of the largest base matrix, written out in full.
 const MAX_BYTES: u64 = 512 << 20;
@@ -42,6 +43,8 @@ struct Stored {
     basis: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     shape: Option<[usize; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    section_size: Option<usize>,
     checksum: String,
 }
 
@@ -83,8 +86,12 @@ impl Run {
                 weights: run.weights.clone(),
             })
         });
-        BaseMatrix::new(columns.collect())
+        BaseMatrix::of_any_power(columns.collect())
     }
+}
+
+fn version_of(layout: &Layout) -> u64 {
+ if layout.section() == 1 && layout.base().has_equal_powers() { 1 } else { VERSION }
 }
 
 impl Stored {
@@ -92,7 +99,7 @@ impl Stored {
         let layout = &design.layout;
         let mut stored = Self {
             format: FORMAT.into(),
-            version: VERSION,
+            version: version_of(layout), section_size: Some(layout.section()).filter(|&size| size > 1),
             ensemble: design.ensemble.to_string(),
             generator: GENERATOR.into(),
             seed: design.seed,
@@ -121,7 +128,7 @@ impl Stored {
             .into_iter()
             .chain(&self.row_sizes)
             .chain(&self.column_sizes)
-            .chain(self.shape.iter().flatten());
+            .chain(self.shape.iter().flatten()).chain(&self.section_size);
         let words = [self.seed]
             .into_iter()
             .chain(sizes.map(|&size| size as u64))
@@ -147,7 +154,8 @@ impl Stored {
             base,
             Blocks::new(&self.row_sizes)?,
             Blocks::new(&self.column_sizes)?,
-        )?;
+        )?.in_sections(self.section_size.unwrap_or(1))?;
+if self.version < version_of(&layout) { return Err("it is damaged: version 1 has no sections, and its columns sum to 1".into()); }
         if (layout.m(), layout.n()) != (self.m, self.n) {
             return Err("it is damaged: the block sizes do not add up to m and n".into());
         }
@@ -184,9 +192,9 @@ fn parse(text: &str) -> Result<Design, Cause> {
     if header.format.as_deref() != Some(FORMAT) {
         return Err(format!("it is no design file: its `format` is not \"{FORMAT}\"").into());
     }
-    if let Some(version) = header.version.filter(|&version| version != VERSION) {
+    if let Some(version) = header.version.filter(|&version| !(1..=VERSION).contains(&version)) {
         return Err(format!(
-            "it has format version {version}, and this release of scgamp reads version {VERSION}"
+            "it has format version {version}, and this release of scgamp reads versions 1 to {VERSION}"
         )
         .into());
     }

@@ -36,12 +36,7 @@ pub fn measure<'a, D: Dimension>(
     }
     let map = DesignMap::new(design.clone(), Precision::Double)?;
     if has_colours {
-        let (field, matrix) = (design.ensemble.field(), map.matrix());
-        let mut z = vec![0.0; 3 * design.layout.m() * field.width()];
-        matrix
-            .for_each_of(3)
-            .forward(&x.numbers_in(field, "the signal")?, &mut z)?;
-        return through(channel, Values::vector(field, z), seed);
+        return observe_each(&map, channel, (&x, 3), seed);
     }
     observe(&map, channel, &x, seed)
 }
@@ -67,6 +62,14 @@ pub(crate) fn observe(
     seed: u64,
 ) -> Result<Values<'static>> {
     through(channel, map.forward(x)?, seed)
+}
+
+/// The same for `count` signals whose values alternate, as their measurements then do.
+pub(crate) fn observe_each(map: &DesignMap, channel: &dyn Channel, (x, count): (&Values<'_>, usize), seed: u64) -> Result<Values<'static>> {
+    let (field, matrix) = (map.design().ensemble.field(), map.matrix());
+    let mut z = vec![0.0; count * map.design().layout.m() * field.width()];
+    matrix.for_each_of(count).forward(&x.numbers_in(field, "the signal")?, &mut z)?;
+    through(channel, Values::vector(field, z), seed)
 }
 
 fn through(channel: &dyn Channel, z: Values<'_>, seed: u64) -> Result<Values<'static>> {

@@ -21,3 +21,4 @@ pub use source::DesignSource;
 pub use limits::PoolLimits;
 pub use optimize::{Effort, PlanOptimum};
 pub use search::{Search, design_report};
+pub(crate) use measure::observe_each;

@@ -18,6 +18,8 @@ pub struct DesignOptions {
     pub shape: Option<[usize; 2]>,
     /// The seed of the matrix.
     pub seed: Option<u64>,
+    /// The size of the runs of unknowns that stay whole, as a code's sections must.
+    pub section_size: Option<usize>,
     /// Any limits make the design a sparse plan of pools.
     pub limits: PoolLimits,
 }
@@ -30,7 +32,7 @@ impl DesignOptions {
         let fewest = self.limits.max_splits.filter(|_| self.limits.max_pool_size > Some(0) && stored.is_none());
         let delta = self.delta.or(fewest.map(|splits| self.limits.fewest_tests(splits, n) as f64 / n as f64));
         let made = design(
-            &source.coupling(),
+            &source.coupling().in_sections(self.section_size.unwrap_or(source.coupling().section())),
             source.ensemble(self.ensemble, Field::Real),
             n,
             source.deltas(delta.map(|delta| vec![delta]))?[0],

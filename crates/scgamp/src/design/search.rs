@@ -14,6 +14,8 @@ pub struct Search {
     pub prior: String,
     /// The channel's spec.
     pub channel: String,
+    /// A budget in bits a measurement, in place of δ.
+    pub rate: Option<f64>,
     /// See [`Optimizer::success`].
     pub success: Option<f64>,
     /// See [`Optimizer::target_mse`].
@@ -44,7 +46,9 @@ impl DesignOptions {
             return Ok((design.clone(), design_report(&design)));
         }
         let Search { success, target_mse, trials, .. } = *search;
-        let optimizer = Optimizer { success, target_mse, trials, ..self.optimizer(&search.prior, &search.channel)? };
+        let mut optimizer = Optimizer { success, target_mse, trials, ..self.optimizer(&search.prior, &search.channel)? };
+if let Some(rate) = search.rate { optimizer.delta = Some(super::source::delta_of_rate(&*optimizer.prior, rate, self.delta.is_some())?); }
+if self.section_size.is_some() { return Err(Error::Invalid("a search takes the size of the sections from its prior".into())); }
         if !(self.limits.are_set() || optimizer.channel.is_yes_or_no() || matches!(self.ensemble, Some(Ensemble::Plan { .. }))) {
             let optimum = optimizer.optimize(progress)?;
             let report = json!(optimum);
@@ -65,7 +69,7 @@ impl DesignOptions {
 
     /// The design for a picture, which needs no trials.
     fn for_pictures(&self, search: &Search, field: Field) -> Result<Design> {
-        let is_tuned = search.success.or(search.target_mse).is_some() || search.trials.is_some() || self.limits.are_set();
+        let is_tuned = search.success.or(search.target_mse).or(search.rate).is_some() || search.trials.is_some() || self.limits.are_set();
         if is_tuned || self.basis.is_some() || self.shape.is_none() || self.delta.is_none() {
             let cause = "a design for pictures needs `shape` and `delta`, and takes no `basis`, `success`, `target_mse`, `trials` or limits on pools";
             return Err(Error::Invalid(cause.into()));

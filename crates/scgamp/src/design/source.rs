@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use glm_core::Field;
+use glm_core::{Field, Prior};
 use ndarray::ArrayView;
 use sc_design::{BaseMatrix, Coupling};
 use sensing::{Design, Ensemble};
@@ -20,7 +20,7 @@ impl DesignSource {
     /// The file that a `design` argument names, unless it is a spec.
     pub fn file(text: &str) -> Option<&Path> {
         let (path, name) = (Path::new(text), text.split(':').next().unwrap_or(text));
-        let is_spec = ["iid", "band"]
+        let is_spec = ["iid", "band", "allocated"]
             .iter()
             .any(|known| known.eq_ignore_ascii_case(name.trim()));
         let is_path = path.exists() || name.contains(['.', '/', '\\']) || name.len() == 1;
@@ -78,6 +78,12 @@ impl DesignSource {
             .ok_or_else(|| missing("n"))
     }
 
+    /// The same, or else the δ of each of some `rates`, in bits a measurement.
+    pub fn deltas_or_rates(&self, deltas: Option<Vec<f64>>, rates: Option<Vec<f64>>, prior: &dyn Prior) -> Result<Vec<f64>> {
+        let of_rates = rates.map(|rates| rates.into_iter().map(|rate| delta_of_rate(prior, rate, deltas.is_some())).collect());
+        self.deltas(of_rates.transpose()?.or(deltas))
+    }
+
     /// The values of δ: as `given`, else a design file's.
     pub fn deltas(&self, given: Option<Vec<f64>>) -> Result<Vec<f64>> {
         given
@@ -90,4 +96,13 @@ fn missing(name: &str) -> Error {
     Error::Invalid(format!(
         "`{name}` is needed unless the design is a design file"
     ))
+}
+
+pub(super) fn delta_of_rate(prior: &dyn Prior, rate: f64, has_delta: bool) -> Result<f64> {
+    match prior.entropy() {
+        _ if has_delta => Err(Error::Invalid("give `delta` or `rate`, not both".into())),
+        Some(bits) if rate > 0.0 && rate.is_finite() => Ok(bits / rate),
+        Some(_) => Err(Error::Invalid(format!("the rate must be above 0, not {rate}"))),
+        None => Err(Error::Invalid("`rate` needs a discrete prior, or `sections`".into())),
+    }
 }

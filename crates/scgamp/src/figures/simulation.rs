@@ -12,18 +12,15 @@ use crate::{Curves, Experiment, Point, Result, Simulation, theory_for};
 impl Experiment {
     /// [`Simulation::figure`] for any model, a user's own included.
     pub fn figure(&self, simulation: &Simulation) -> Result<Figure> {
-        simulation.draw(&self.prior, &self.channel, &self.coupling)
+        simulation.draw(Ok((Arc::clone(&self.prior), Arc::clone(&self.channel))), &self.coupling)
     }
 }
 
 impl Simulation {
-    /// The trials over state evolution, for a prior and a channel that have specs.
+    /// The trials, over state evolution if the prior and the channel have specs.
     pub fn figure(&self) -> Result<Figure> {
-        let (prior, channel) = (
-            parse_prior(&self.setup.prior)?,
-            parse_channel(&self.setup.channel)?,
-        );
-        self.draw(&prior, &channel, &self.setup.coupling()?)
+        let model = || Ok((parse_prior(&self.setup.prior)?, parse_channel(&self.setup.channel)?));
+        self.draw(model().map_err(|_: glm_core::Error| crate::Error::Invalid("the model is a user's own".into())), &self.setup.coupling()?)
     }
 
     /// The mean MSE at each δ, with a bar of one standard deviation that ends where the trials do.
@@ -56,8 +53,7 @@ impl Simulation {
 
     fn draw(
         &self,
-        prior: &Arc<dyn Prior>,
-        channel: &Arc<dyn Channel>,
+        model: Result<(Arc<dyn Prior>, Arc<dyn Channel>)>,
         coupling: &Coupling,
     ) -> Result<Figure> {
         let (setup, points) = (&self.setup, &self.points);
@@ -66,12 +62,8 @@ impl Simulation {
         let middle = points
             .get(points.len() / 2)
             .map(|point| coupling.layout(point.m, setup.n));
-        let theory = theory_for(
-            prior,
-            channel,
-            setup.ensemble.parse()?,
-            middle.transpose()?.as_ref(),
-        );
+        let (ensemble, layout) = (setup.ensemble.parse()?, middle.transpose()?);
+        let theory = model.and_then(|(prior, channel)| theory_for(&prior, &channel, ensemble, layout.as_ref()));
         let over_theory = theory.and_then(|theory| {
             let curves = Curves {
                 theory: &theory,

@@ -1,9 +1,9 @@
 use sc_design::Coupling;
-use scgamp_plot::Figure;
+use scgamp_plot::{Figure, Panel, Series};
 use se::Theory;
 
-use super::parts::{error_panel, gamp_name, model_caption};
-use crate::{Curves, Result, Thresholds};
+use super::parts::{DELTA_AXIS, error_panel, gamp_name, model_caption};
+use crate::{Curves, Diagram, DiagramPoint, Result, Thresholds};
 
 impl Thresholds {
     /// The curves of error against δ on which these thresholds lie.
@@ -30,5 +30,22 @@ impl Thresholds {
         let panel = error_panel(gamp.collect::<Result<_>>()?, curves.mmse()?);
         let panel = marks.fold(panel, |panel, (delta, name)| panel.vertical(delta, name));
         Ok(Figure::new(panel).caption(model_caption(theory, mse_floor)))
+    }
+}
+
+impl Diagram {
+    /// Each threshold against the parameter.
+    pub fn figure(&self) -> Figure {
+        let curve = |name: &str, delta: fn(&DiagramPoint) -> Option<f64>| {
+            let points = Vec::from_iter(self.points.iter().filter_map(|point| Some((point.value, delta(point)?))));
+            (!points.is_empty()).then(|| Series::line(name, points))
+        };
+        let curves = [
+            curve("Least ℓ1 norm", |point| point.delta_l1),
+            curve("iid GAMP", |point| point.thresholds.delta_amp),
+            curve("SC-GAMP", |point| point.thresholds.delta_design).filter(|_| self.is_coupled),
+            curve("The best estimator", |point| point.thresholds.delta_mmse).map(|own| own.black().dashed()),
+        ];
+        Figure::new(Panel::new(&*self.parameter, DELTA_AXIS).all_series(curves.into_iter().flatten()))
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use amp::{Observer, Options, Recovery, Solution, Status, precision_for};
-use glm_core::{Channel, Estimator, Prior, Values, channel_in};
+use glm_core::{Channel, Estimator, Prior, Structure, Values, at_power, channel_in};
 use sc_design::Coupling;
 use sensing::{DesignMap, Ensemble, derive_seed};
 use serde::{Deserialize, Serialize};
 
-use crate::design::observe;
+use crate::design::{observe, observe_each};
 use crate::progress::poll;
 use crate::seeds::Draw;
 use crate::{PlanModel, Progress, Result, design, json};
@@ -56,6 +56,9 @@ pub struct Trial {
     /// The true ‖x̂ − x‖²/n, up to the global sign or phase if the prior and the channel are both symmetric.
     #[serde(deserialize_with = "json::null_as_infinity")]
     pub mse: f64,
+    /// For a discrete prior, the entries or the sections that are wrong.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errors: Option<usize>,
     /// The solver's own estimate of it.
     pub estimated_mse: f64,
     /// How the run ended.
@@ -63,6 +66,14 @@ pub struct Trial {
     pub status: Status,
     /// The iterations run.
     pub iterations: usize,
+}
+
+/// The design that keeps a prior's sections whole.
+pub(crate) fn coupling_for(prior: &dyn Prior, coupling: &Coupling) -> Coupling {
+    match prior.structure() {
+        Structure::Sections(size) => coupling.clone().in_sections(size),
+        _ => coupling.clone(),
+    }
 }
 
 impl Experiment {
@@ -91,7 +102,7 @@ impl Experiment {
         let channel = channel_in(Arc::clone(&self.channel), field)?;
 let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| Ensemble::plan(model.at(&self.coupling, delta).splits as f64));
         let mut design = design(
-            &self.coupling,
+            &coupling_for(&*self.prior, &self.coupling),
             plan.unwrap_or(self.ensemble.in_field(field))?,
             self.n,
             delta,
@@ -104,8 +115,12 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
         design.seed = Draw::Matrix.seed(seed);
         let precision = precision_for(&design.layout, &*self.estimator.input, &self.options);
         let map = DesignMap::new(design, precision)?;
-        let x = self.prior.draw(&mut Draw::Signal.rng(seed), self.n);
-        let y = observe(&map, &*channel, &x, seed)?;
+        let x = self.prior.draw(&mut Draw::Signal.rng(seed), self.n * self.columns());
+        let channel = at_power(&channel, self.prior.power() / map.design().layout.delta())?;
+        let y = match self.columns() {
+            1 => observe(&map, &*channel, &x, seed)?,
+            count => observe_each(&map, &*channel, (&x, count), seed)?,
+        };
         let options = Options {
             seed: Draw::Start.seed(seed),
             ..self.options.clone()
@@ -126,6 +141,18 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
         amp::mean_squared_error(estimate, x, is_blind)
     }
 
+    /// The wrong entries or sections, up to the global sign where the model cannot tell it.
+    fn errors(&self, estimate: &Values<'_>, x: &Values<'_>) -> Option<usize> {
+        let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
+        let mirrored = is_blind.then(|| Values::vector(x.field(), x.numbers().iter().map(|value| -value).collect()));
+        mirrored.iter().chain([x]).map(|x| self.prior.errors(estimate, x)).min()?
+    }
+
+    /// The signals that a trial draws, which share one support.
+    fn columns(&self) -> usize {
+        if let Structure::Joint(count) = self.prior.structure() { count } else { 1 }
+    }
+
     /// Runs trial `index` at `delta`.
     pub fn trial(&self, delta: f64, index: usize, progress: &dyn Progress) -> Result<Trial> {
         self.solve(self.draw(delta, index)?, progress)
@@ -133,9 +160,16 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
 
     /// The solver's result on what a trial has drawn, while `observer` watches.
     pub fn recover(&self, instance: &Instance, observer: &mut Observer<'_>) -> Result<Solution> {
-        let recovery = Recovery::with_map(&instance.map).estimator(&self.estimator);
+        let (layout, y) = (&instance.map.design().layout, &instance.y);
+        let recovery = Recovery::with_map(&instance.map).estimator(&self.estimator.at_power(self.prior.power() / layout.delta())?);
         let recovery = recovery.options(instance.options.clone());
-        Ok(recovery.solve_all(&instance.y, observer)?.runs.remove(0))
+        if self.columns() == 1 {
+            return Ok(recovery.solve_all(y, observer)?.runs.remove(0));
+        }
+        let table = Values::from_numbers(y.field(), (layout.m(), self.columns()), y.numbers().into_owned());
+        let mut solutions = recovery.solve_all(table, observer)?;
+        let (estimate, variances) = (solutions.estimates().into_vector(), solutions.variances());
+        Ok(Solution { estimate, estimated_mse: variances.mean().unwrap_or(0.0), variances: variances.into_iter().collect(), ..solutions.runs.remove(0) })
     }
 
     /// Solves what a trial has drawn.
@@ -145,6 +179,7 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
         Ok(Trial {
             index: instance.index,
             mse: self.mse(&solution.estimate, &instance.x),
+errors: self.errors(&solution.estimate, &instance.x),
             estimated_mse: solution.estimated_mse,
             status: solution.status,
             iterations: solution.iterations,

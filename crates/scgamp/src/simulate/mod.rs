@@ -20,3 +20,4 @@ pub use setup::Setup;
 pub use shard::Shard;
 pub use simulation::{Point, Simulation};
 pub use sweep::{Job, Sweep};
+pub(crate) use experiment::coupling_for;

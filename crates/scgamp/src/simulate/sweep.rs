@@ -59,7 +59,7 @@ impl Sweep {
         let mut at_once = usize::MAX;
         for (delta, m) in &mut plan.points {
             let design = design(
-                &experiment.coupling,
+                &super::coupling_for(&*experiment.prior, &experiment.coupling),
                 experiment.ensemble,
                 experiment.n,
                 *delta,

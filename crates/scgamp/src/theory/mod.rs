@@ -1,6 +1,7 @@
 //! Answers from state evolution, with no trials.
 
 mod curves;
+mod diagram;
 mod ensembles;
 mod error_rates;
 mod nested;
@@ -16,3 +17,5 @@ pub use predict::{PredictedPoint, Prediction, Predictor};
 pub use thresholds::{Thresholds, thresholds};
 pub use plans::PlanModel;
 pub(crate) use plans::telling_splits;
+pub use diagram::{Diagram, DiagramPoint, Ranged};
+pub use thresholds::Rates;

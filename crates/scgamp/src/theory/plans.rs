@@ -75,7 +75,7 @@ impl<'a> PlanModel<'a> {
             let point = PredictedPoint {
                 delta,
                 mse: errors.mse,
-                mmse: f64::NAN,
+                mmse: f64::NAN, rate: None,
                 mutual_information: f64::NAN,
                 false_positive_rate: Some(errors.false_positive_rate),
                 false_negative_rate: Some(errors.false_negative_rate),

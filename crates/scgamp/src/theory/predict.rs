@@ -1,7 +1,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use glm_core::{Estimator, Spec};
+use glm_core::{Estimator, Field, Granularity, Spec, Structure};
 use ndarray::{Array1, Array2, ArrayView1, AsArray, aview1};
 use rayon::prelude::*;
 use sc_design::Coupling;
@@ -40,6 +40,9 @@ pub struct Predictor<'a> {
 pub struct PredictedPoint {
     /// Measurements for each unknown.
     pub delta: f64,
+    /// For a discrete prior, the bits that each measurement carries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
     /// Where GAMP ends; infinite if it diverges.
     pub mse: f64,
     /// The least error of any estimator on an iid design.
@@ -99,12 +102,25 @@ impl<'a> Predictor<'a> {
         })
     }
 
+    /// The same for a theory whose `snr` has become a noise at `delta`.
+    fn under<'t>(&'t self, theory: &'t Theory, delta: f64) -> Result<Predictor<'t>> {
+        Ok(Predictor { theory, estimator: self.estimator.at_power(theory.prior().power() / delta)?, ..*self })
+    }
+
     /// Runs the recursion that suits the estimator, showing `observer` the blocks' errors.
     pub(crate) fn evolve(
         &self,
         delta: f64,
         observer: impl FnMut(ArrayView1<'_, f64>) -> ControlFlow<()>,
     ) -> Result<Outcome> {
+        if let Some(theory) = self.theory.at_delta(delta)? {
+            return self.under(&theory, delta)?.evolve(delta, observer);
+        }
+        let is_scalar = matches!(self.theory.prior().structure(), Structure::Entries) && self.estimator.input.granularity() == Granularity::Entry;
+        let channel = self.theory.channel();
+        if !(self.is_bayes() || is_scalar && (channel.output_field() == Field::Real || channel.is_additive())) {
+            return Err(Error::Invalid("this model is predicted only for a solver that knows it".into()));
+        }
         let limits = |default| Limits {
             max_iterations: self.max_iterations.unwrap_or(default),
             ..Limits::default()
@@ -163,6 +179,7 @@ impl<'a> Predictor<'a> {
         kept: &AtomicUsize,
         progress: &dyn Progress,
     ) -> Result<PredictedPoint> {
+        if let Some(theory) = self.theory.at_delta(delta)? { return self.under(&theory, delta)?.point(delta, kept, progress); }
         let potential = self.theory.potential(delta)?;
         let landscape = potential.landscape(self.mse_floor)?;
         let (mut trace, mut block_trace) = (Vec::new(), Vec::new());
@@ -199,7 +216,7 @@ impl<'a> Predictor<'a> {
         Ok(PredictedPoint {
             false_positive_rate: rates.map(|rates| rates[0]),
             false_negative_rate: rates.map(|rates| rates[1]),
-counting_bound: None,            delta,
+counting_bound: None, rate: self.theory.prior().entropy().map(|bits| bits / delta),            delta,
             mse: if end_is_known {
                 landscape.amp_mse
             } else {

@@ -103,13 +103,18 @@ impl Axis {
 pub struct Table<const D: usize> {
     axes: [Axis; D],
     cells: Box<[OnceLock<Piece>]>,
+    /// What the function's own error adds to the tolerance.
+    roughness: f64,
 }
 
 impl<const D: usize> Table<D> {
     pub fn new(axes: [Axis; D]) -> Self {
         let cells = unfilled(axes.iter().map(|axis| axis.cells).product());
-        Self { axes, cells }
+        Self { axes, cells, roughness: 0.0 }
     }
+
+    /// The table of a function that has an error of this size.
+    pub fn coarser(self, roughness: f64) -> Self { Self { roughness, ..self } }
 
     /// The value of `f` at a point within the axes. Every call must pass the same function.
     #[inline]
@@ -192,7 +197,7 @@ impl<const D: usize> Table<D> {
         };
         let last = largest_from(TERMS - 2);
         let is_noise = last < NOISE_TOLERANCE && largest_from(TERMS - 6) < 10.0 * last;
-        if last < TOLERANCE || is_noise {
+        if last < TOLERANCE + self.roughness || is_noise {
             transform(&BASIS.powers, &mut lines);
             Ok(Piece::Fitted(lines.into()))
         } else if depth < MAX_DEPTH {

@@ -58,6 +58,7 @@ impl Fisher {
 
     /// E[G(P, τ)] for P ~ N(0, `spread`).
     pub fn mean(&self, tau: f64, spread: f64) -> Result<f64> {
+        if self.law.channel.cost() == glm_core::Cost::TabulatedNoise { return self.at(0.0, tau, 0.0); }
         let ring_of = |deviations: f64| (deviations * (spread / tau).sqrt()).log2() / 2.0;
         let (first, last) = (
             (ring_of(4.0).floor() as i32).min(1),
@@ -105,7 +106,7 @@ impl Fisher {
             }
         };
         let tolerance = Tolerance {
-            relative: 1e-7 + 1e-15 * high / tau.sqrt(),
+            relative: 1e-7 + self.law.roughness + 1e-15 * high / tau.sqrt(),
             absolute: [1e-9 * core + 1e-26 * high / tau],
         };
         let sides = match self.law.channel.is_symmetric() {

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use glm_core::Prior;
+use glm_core::{Prior, Structure};
 
-use super::Observation;
+use super::{Observation, structured};
 use crate::error::require;
 use crate::numeric::integral::Tolerance;
 use crate::numeric::scalar::integrate_decades;
@@ -16,6 +16,7 @@ const TOLERANCE: f64 = 1e-8;
 /// The table holds ln(mmse/(E X² − mmse)) against ln snr. That keeps the digits of a tiny error,
 /// and those of a tiny gain, which decide whether a symmetric problem leaves Var X.
 pub struct Mmse {
+    pub prior: Arc<dyn Prior>,
     pub observation: Observation,
     pub variance: f64,
     pub power: f64,
@@ -33,6 +34,13 @@ pub struct Mmse {
 
 /// mmse and E X² − mmse.
 fn integrals(observation: &Observation, snr: f64, tolerance: f64) -> Result<(f64, f64)> {
+    let prior = &observation.prior;
+    match prior.structure() {
+        Structure::Sections(size) => return Ok(structured::sections(size, snr)),
+        Structure::Ring(order) => return structured::ring(order, snr, tolerance),
+        Structure::Joint(columns) => return structured::joint(prior.components()[1], [columns as f64, prior.field().width() as f64], snr, tolerance),
+        Structure::Entries | Structure::Parts(_) => {}
+    }
     let totals = observation.expect(snr, &[], Tolerance::relative(tolerance), |_, posterior| {
         Ok([1.0, posterior.variance, posterior.mean * posterior.mean])
     });
@@ -56,6 +64,11 @@ fn reach(observation: &Observation, variance: f64, weight: f64) -> Result<(f64, 
     let finest = scales.filter(|&scale| scale > 0.0).fold(f64::MAX, f64::min);
     if weight == 0.0 {
         // The nearest two atoms are confused with probability exp(−snr·gap²/8).
+        let finest = match observation.prior.structure() {
+            Structure::Sections(size) => 2.0 * size as f64,
+            Structure::Ring(order) => 8.0 * (std::f64::consts::PI / order as f64).sin().powi(2),
+            _ => finest,
+        };
         return Ok((800.0 / finest, Some(0.0)));
     }
     // Go as far as the prior's own rounding error allows.
@@ -75,7 +88,8 @@ impl Mmse {
     pub fn new(prior: Arc<dyn Prior>) -> Result<Self> {
         let (mean, variance, power) = (prior.mean(), prior.variance(), prior.power());
         let continuous_weight = prior.continuous_weight();
-        let observation = Observation::new(prior);
+        require(prior.is_symmetric() || !matches!(prior.structure(), Structure::Joint(_)), || "state evolution needs signals with one support to have the mean 0".into())?;
+let observation = Observation::new(match prior.structure() { Structure::Parts(part) => part, _ => Arc::clone(&prior) });
         let distances =
             (observation.components.iter()).map(|c| (c.mean - mean).powi(2) + c.variance);
         let widest = distances.fold(0.0, f64::max);
@@ -89,7 +103,7 @@ impl Mmse {
         )?;
         let lowest = 1e-10 / widest;
         let (highest, excess) = reach(&observation, variance, continuous_weight)?;
-        Ok(Self {
+        Ok(Self { prior,
             observation,
             variance,
             power,

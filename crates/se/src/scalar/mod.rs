@@ -9,6 +9,8 @@ mod mmse;
 mod observation;
 mod outputs;
 mod precision;
+mod sampled;
+mod structured;
 
 pub use mmse::Mmse;
 pub use observation::Observation;

@@ -2,7 +2,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use glm_core::special::log_normal_cdf;
-use glm_core::{Channel, Field, Outputs, Score};
+use glm_core::{Channel, Cost, Field, Outputs, Score};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -28,6 +28,8 @@ fn integrated_share(count: f64) -> f64 {
 pub struct OutputLaw {
     pub channel: Arc<dyn Channel>,
     outputs: Outputs,
+    /// The relative error of the channel's scores, beyond rounding.
+    pub roughness: f64,
     /// The z at which the law of y may change abruptly: 0, and the edges of any bins.
     corners: Vec<f64>,
     noise_scales: Vec<f64>,
@@ -38,6 +40,7 @@ impl OutputLaw {
     pub fn new(channel: Arc<dyn Channel>, scale: f64) -> Self {
         let mut law = Self {
             outputs: channel.outputs(),
+roughness: if channel.cost() == Cost::Exact { 0.0 } else { 2e-5 },
             corners: [vec![0.0], channel.corners()].concat(),
             noise_scales: channel.noise_scales(),
             channel,
@@ -124,6 +127,7 @@ impl OutputLaw {
         mut tolerance: Tolerance<N>,
         mut f: impl FnMut(f64, Score) -> Result<[f64; N]>,
     ) -> Result<[f64; N]> {
+        tolerance.relative += self.roughness;
         let mut weighted = |y: f64, stretch: f64| {
             let score = self.channel.score(p, y, tau);
             let weight = stretch * score.log_evidence.exp();
@@ -157,7 +161,7 @@ impl OutputLaw {
         let mass = 1.0 - totals[0];
         let Some(from) = self.outputs.density_from.filter(|_| mass.abs() > 1e-14) else {
             let cause = || format!("the model's probabilities sum to {}, not 1", totals[0]);
-            return (mass.abs() < 1e-7)
+            return (mass.abs() < 1e-7 + 10.0 * self.roughness)
                 .then_some(totals)
                 .ok_or_else(|| Error::inaccurate(cause()));
         };

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
-use glm_core::Channel;
+use glm_core::{Channel, Cost};
 
 use super::OutputLaw;
 use super::fisher::Fisher;
+use super::sampled::Sampled;
 use crate::Result;
 use crate::error::{Interrupt, require};
 use crate::numeric::table::{Axis, Table};
@@ -21,6 +22,7 @@ pub struct Precision {
 enum Shape {
     ScaleFree(Curve),
     General(Surface),
+    Sampled(Sampled),
 }
 
 impl Precision {
@@ -29,6 +31,7 @@ impl Precision {
         let (is_symmetric, noise) = (channel.is_symmetric(), channel.scale_free_noise());
         let fisher = Fisher::new(OutputLaw::new(channel, power.sqrt()));
         let shape = match noise {
+_ if fisher.law.channel.cost() == Cost::Batched => Ok(Shape::Sampled(Sampled::new(power))),
             Some(noise) => Curve::new(&fisher, noise, power).map(Shape::ScaleFree),
             None => Surface::new(&fisher, power).map(Shape::General),
         };
@@ -52,10 +55,11 @@ impl Precision {
     pub fn at(&self, tau: f64, rho: f64) -> Result<f64> {
         let (spread, least) = match &self.shape {
             Shape::ScaleFree(curve) => (rho - tau, LEAST_RATIO * (tau + curve.noise)),
-            Shape::General(_) => (rho - tau, LEAST_RATIO * tau),
+            _ => (rho - tau, LEAST_RATIO * tau),
         };
         let precision = match &self.shape {
             Shape::ScaleFree(curve) => curve.at(&self.fisher, tau, spread.max(least)),
+Shape::Sampled(sampled) => sampled.at(&*self.law().channel, tau, spread.max(least), &self.fisher.interrupt),
             Shape::General(surface) => surface.at(&self.fisher, tau, spread.max(least)),
         };
         match precision {
@@ -154,7 +158,7 @@ impl Surface {
         Ok(Self {
             power,
             knee,
-            table: Table::new(axes),
+            table: Table::new(axes).coarser(fisher.law.roughness),
         })
     }
 

@@ -2,7 +2,8 @@
 
 use sc_design::{Coupling, Layout};
 
-use crate::recursion::{Graph, Rule};
+use crate::bayes::Bayes;
+use crate::recursion::Graph;
 use crate::{Limits, Outcome, Result, Theory};
 
 /// The rounding error of single precision, as a share of a measurement's power.
@@ -102,7 +103,7 @@ impl Handicapped {
             .row_shares()
             .into_iter()
             .map(|share| share * m);
-        let is_too_fine = self.n < LEAST_COLUMNS * base.column_count()
+        let is_too_fine = self.n / theory.prior().group() < LEAST_COLUMNS * base.column_count()
             || rows.clone().any(|size| size < LEAST_ROWS);
         if is_too_fine && !base.is_iid() {
             return Ok(None);
@@ -124,40 +125,10 @@ impl Handicapped {
             |(size, factor): (f64, &f64)| size / (factor + self.margin.block / size.sqrt());
         let rows: Vec<f64> = rows.zip(&self.factors).map(shrunk).collect();
         let coupling = Coupling::new(base.clone(), &rows, self.coupling.column_shares())?;
-        let graph = Graph::new(&coupling, rows.iter().sum::<f64>() / self.n as f64)?;
-        let (rule, start) = (
-            Rounded {
-                theory,
-                excess_noise,
-            },
-            [theory.start()],
-        );
+        let delta = rows.iter().sum::<f64>() / self.n as f64;
+        let (graph, start) = (Graph::new(&coupling, delta)?, [theory.start()]);
+        let rule = Bayes { theory, noise: excess_noise + theory.excess_noise(delta)?, rounding: ROUNDING };
         let outcome = graph.run(&rule, start, limits, &theory.interrupt, None)?;
         Ok(Some(outcome))
-    }
-}
-
-/// Bayes state evolution for measurements that are stored in single precision.
-struct Rounded<'a> {
-    theory: &'a Theory,
-    excess_noise: f64,
-}
-
-impl Rule<1, 1> for Rounded<'_> {
-    #[inline]
-    fn row(&self, [tau]: [f64; 1], gain: f64) -> Result<[f64; 1]> {
-        let power = self.theory.mmse.power;
-        let tau = tau.max(ROUNDING * gain * power) + self.excess_noise;
-        self.theory.row([tau], gain + self.excess_noise / power)
-    }
-
-    #[inline]
-    fn column(&self, snr: [f64; 1]) -> Result<[f64; 1]> {
-        self.theory.column(snr)
-    }
-
-    #[inline]
-    fn column_scale(&self, error: [f64; 1]) -> [f64; 1] {
-        self.theory.column_scale(error)
     }
 }

@@ -19,10 +19,10 @@ pub struct Design {
 
 impl Design {
     /// Deals the unknowns to the column blocks at random, since a real signal differs from one
-    /// part to the next.
+    /// part to the next. Sections are all alike, and stay in order.
     pub(crate) fn column_order(&self) -> Option<Vec<u32>> {
         let n = self.layout.n();
-        (self.layout.columns().count() > 1)
+        (self.layout.columns().count() > 1 && self.layout.section() == 1)
             .then(|| Stream::new(self.seed, Purpose::ColumnOrder, 0).choose(n, n))
     }
 }

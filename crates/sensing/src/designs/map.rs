@@ -43,6 +43,7 @@ Ensemble::Plan { splits } => (48.0 * f64::from(splits) * n as f64, ""),
 
     /// Refuses a design whose ensemble does not suit its layout or its basis.
     pub fn check(&self) -> Result<()> {
+        crate::error::require(self.layout.base().has_equal_powers() || !self.ensemble.has_pools(), || "pools take no allocation of power".into())?;
         match self.ensemble {
             Ensemble::Picture => Frequencies::shape_of(self).map(drop),
 Ensemble::Plan { splits } => super::plans::check(&self.layout, splits.into()),

@@ -4,40 +4,19 @@ use glm_core::Field;
 
 use super::{Matrix, Products};
 use crate::basis::InBasis;
+use crate::repeated::for_each_part;
 use crate::{Basis, Result};
 
 /// A matrix applied to each of several interleaved vectors: colours, or the parts of complex values.
 struct OnParts<'a>(&'a Matrix<'a>, usize);
 
-impl OnParts<'_> {
-    fn each(
-        &self,
-        vector: &[f64],
-        products: &mut [f64],
-        map: impl Fn(&[f64], &mut [f64]) -> Result<()>,
-    ) -> Result<()> {
-        let (width, count) = (self.0.field.width(), self.1);
-        let mut part = vec![0.0; products.len() / count];
-        for index in 0..count {
-            let own = vector.chunks(width).skip(index).step_by(count);
-            map(&own.flatten().copied().collect::<Vec<_>>(), &mut part)?;
-            let places = products.chunks_mut(width).skip(index).step_by(count);
-            places
-                .flatten()
-                .zip(&part)
-                .for_each(|(product, part)| *product = *part);
-        }
-        Ok(())
-    }
-}
-
 impl Products for OnParts<'_> {
     fn forward(&self, x: &[f64], z: &mut [f64]) -> Result<()> {
-        self.each(x, z, |x, z| self.0.forward(x, z))
+        for_each_part((self.0.field, self.1), x, z, |x, z| self.0.forward(x, z))
     }
 
     fn adjoint(&self, s: &[f64], r: &mut [f64]) -> Result<()> {
-        self.each(s, r, |s, r| self.0.adjoint(s, r))
+        for_each_part((self.0.field, self.1), s, r, |s, r| self.0.adjoint(s, r))
     }
 }
 

@@ -19,6 +19,9 @@ pub struct Optimum {
     pub m: usize,
     /// m/n.
     pub delta: f64,
+    /// For a discrete prior, the bits that each measurement carries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
     /// The name of the ensemble.
     pub ensemble: &'static str,
     /// `iid`, `flat` or `shaped`.
@@ -76,7 +79,7 @@ impl Optimizer {
             n: self.n,
             m,
             delta: design.layout.delta(),
-            ensemble: design.ensemble.name(),
+rate: self.prior.entropy().map(|bits| bits / design.layout.delta()),            ensemble: design.ensemble.name(),
             kind: shape.kind(),
             omega: shape.omega(),
             lambda: shape.lambda(),
