@@ -28,7 +28,13 @@ fn photograph() -> Array1<f64> {
         .collect()
 }
 
-fn for_pictures() -> scgamp::Search { scgamp::Search { prior: "picture".into(), channel: "linear".into(), ..Default::default() } }
+fn for_pictures() -> scgamp::Search {
+    scgamp::Search {
+        prior: "picture".into(),
+        channel: "linear".into(),
+        ..Default::default()
+    }
+}
 
 fn rng() -> Xoshiro256PlusPlus {
     Xoshiro256PlusPlus::seed_from_u64(0)

@@ -78,7 +78,7 @@ impl MethodKind {
             Self::Sampler => "sampler",
             Self::SpikeSlab => "spike-slab",
             Self::Admm => "admm",
-Self::Detection => "ep-search",
+            Self::Detection => "ep-search",
         }
     }
 }

@@ -87,7 +87,10 @@ pub fn parse_channel(text: &str) -> Result<Arc<dyn Channel>> {
     if spec.get("noise-var").is_some() || !entry.example.contains("noise-var") {
         return Err(spec.error("`snr` takes the place of `noise-var`, in a channel that has one"));
     }
-    channels::AtRatio::of(&*build(entry, &spec.clone().without("snr").with("noise-var", 1.0))?, spec.number("snr")?)
+    channels::AtRatio::of(
+        &*build(entry, &spec.clone().without("snr").with("noise-var", 1.0))?,
+        spec.number("snr")?,
+    )
 }
 
 /// The same, for a signal of `field`.
@@ -126,7 +129,9 @@ impl FromStr for ChannelFamily {
     fn from_str(text: &str) -> Result<Self> {
         let spec: Spec = text.parse()?;
         if spec.get("snr").is_some() {
-            return Err(spec.error("`snr` is for trials and theory; give `noise-var`, or leave it out to learn it"));
+            return Err(spec.error(
+                "`snr` is for trials and theory; give `noise-var`, or leave it out to learn it",
+            ));
         }
         family(find("channel", channels::ENTRIES, &spec)?, &spec)
     }

@@ -196,8 +196,14 @@ pub trait Channel: Debug + Send + Sync {
 
     /// ln P(y | p, τ) of many entries, up to a constant. A real y of a complex z sees only |p|.
     fn log_evidences(&self, p: &[f64], y: &[f64], tau: &[f64]) -> Result<Vec<f64>> {
-        let sizes = p.chunks(self.field().width()).map(|p| p.get(1).map_or(p[0], |im| p[0].hypot(*im)));
-        Ok(sizes.zip(y).zip(tau).map(|((p, &y), &tau)| self.score(p, y, tau).log_evidence).collect())
+        let sizes = p
+            .chunks(self.field().width())
+            .map(|p| p.get(1).map_or(p[0], |im| p[0].hypot(*im)));
+        Ok(sizes
+            .zip(y)
+            .zip(tau)
+            .map(|((p, &y), &tau)| self.score(p, y, tau).log_evidence)
+            .collect())
     }
 
     /// z's mean power over the noise's, if the channel was stated so. [`at_power`] then fixes its noise.
@@ -287,6 +293,12 @@ pub fn at_power(channel: &Arc<dyn Channel>, power: f64) -> Result<Arc<dyn Channe
 }
 
 pub(crate) fn with_noise(channel: &dyn Channel, noise: f64) -> Result<Arc<dyn Channel>> {
-    let values = channel.parameters().into_iter().map(|own| if own.role == Role::Noise { noise } else { own.value });
+    let values = channel.parameters().into_iter().map(|own| {
+        if own.role == Role::Noise {
+            noise
+        } else {
+            own.value
+        }
+    });
     channel.with_parameters(&values.collect::<Vec<_>>())
 }

@@ -18,7 +18,11 @@ pub fn log_chance(channel: &dyn Channel, y: f64, count: usize) -> f64 {
 /// entries, and is all 0 if no count could give `y`.
 pub fn likelihoods(channel: &dyn Channel, y: f64, size: usize) -> Vec<f64> {
     let (mut logs, mut top) = (Vec::new(), f64::NEG_INFINITY);
-    for count in 0..=if channel.is_yes_or_no() { 1 } else { size.max(1) } {
+    for count in 0..=if channel.is_yes_or_no() {
+        1
+    } else {
+        size.max(1)
+    } {
         logs.push(log_chance(channel, y, count));
         top = top.max(logs[count]);
         if logs[count] < top - IMPOSSIBLE {
@@ -26,7 +30,15 @@ pub fn likelihoods(channel: &dyn Channel, y: f64, size: usize) -> Vec<f64> {
         }
     }
     let is_possible = |log: f64| log >= top - IMPOSSIBLE && top > -1e-3 / CERTAIN;
-    logs.into_iter().map(|log| if is_possible(log) { (log - top).exp() } else { 0.0 }).collect()
+    logs.into_iter()
+        .map(|log| {
+            if is_possible(log) {
+                (log - top).exp()
+            } else {
+                0.0
+            }
+        })
+        .collect()
 }
 
 /// The law of an empty pool, with `length` entries.
@@ -50,7 +62,9 @@ pub fn add_item(law: &mut [f64], [negative, positive]: [f64; 2]) {
 pub fn weigh(law: &[f64], likelihoods: &[f64]) -> [f64; 2] {
     let next = likelihoods[1..].iter().chain(likelihoods.last());
     let terms = law.iter().zip(likelihoods.iter().zip(next));
-    terms.fold([0.0; 2], |[negative, positive], (chance, (own, next))| [negative + chance * own, positive + chance * next])
+    terms.fold([0.0; 2], |[negative, positive], (chance, (own, next))| {
+        [negative + chance * own, positive + chance * next]
+    })
 }
 
 /// The chances of negative and positive, for these odds.

@@ -177,7 +177,10 @@ impl Estimator {
         let Some(channel) = self.output.shared_channel() else {
             return Ok(self.clone());
         };
-        Ok(Self { input: Arc::clone(&self.input), output: Arc::new(Bayes(crate::at_power(&channel, power)?)) })
+        Ok(Self {
+            input: Arc::clone(&self.input),
+            output: Arc::new(Bayes(crate::at_power(&channel, power)?)),
+        })
     }
 
     /// The prior and the channel, if both functions are Bayes ones.

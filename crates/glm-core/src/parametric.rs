@@ -168,8 +168,14 @@ impl PriorFamily {
             return Ok(self.clone());
         }
         let values = Vec::from_iter(entry.parameters().iter().map(|own| own.value));
-        let joint: Arc<dyn Prior> = Arc::new(crate::priors::Joint::new(entry.with_parameters(&values)?, columns)?);
-        Ok(Self { is_learned: self.is_learned.clone(), ..joint.into() })
+        let joint: Arc<dyn Prior> = Arc::new(crate::priors::Joint::new(
+            entry.with_parameters(&values)?,
+            columns,
+        )?);
+        Ok(Self {
+            is_learned: self.is_learned.clone(),
+            ..joint.into()
+        })
     }
 }
 

@@ -182,7 +182,10 @@ impl dyn Prior + '_ {
     /// The chance of 1, if X is 0 or 1.
     pub fn prevalence(&self) -> Option<f64> {
         let is_binary = |part: &Component| part.variance == 0.0 && [0.0, 1.0].contains(&part.mean);
-        (self.field() == Field::Real && self.group() == 1 && self.components().iter().all(is_binary)).then(|| self.mean())
+        (self.field() == Field::Real
+            && self.group() == 1
+            && self.components().iter().all(is_binary))
+        .then(|| self.mean())
     }
 
     /// The consecutive entries that are drawn and estimated together.
@@ -195,11 +198,18 @@ impl dyn Prior + '_ {
 
     /// The bits in each entry, if X is discrete.
     pub fn entropy(&self) -> Option<f64> {
-        let bits = |part: Component| if part.weight > 0.0 { -part.weight * part.weight.log2() } else { 0.0 };
+        let bits = |part: Component| {
+            if part.weight > 0.0 {
+                -part.weight * part.weight.log2()
+            } else {
+                0.0
+            }
+        };
         match self.structure() {
             Structure::Sections(size) => Some((size as f64).log2() / size as f64),
             _ if !self.symbols().is_empty() => Some((self.symbols().len() as f64).log2()),
-            _ => (self.continuous_weight() == 0.0).then(|| self.components().into_iter().map(bits).sum()),
+            _ => (self.continuous_weight() == 0.0)
+                .then(|| self.components().into_iter().map(bits).sum()),
         }
     }
 
@@ -212,12 +222,36 @@ impl dyn Prior + '_ {
                 let place = x.iter().position(|&value| value != 0.0).unwrap_or(0);
                 own.iter().filter(|&&value| value >= own[place]).count() > 1
             };
-            return Some(estimate.chunks(size).zip(x.chunks(size)).filter(is_wrong).count());
+            return Some(
+                estimate
+                    .chunks(size)
+                    .zip(x.chunks(size))
+                    .filter(is_wrong)
+                    .count(),
+            );
         }
-        let atoms = self.components().into_iter().filter(|part| part.variance == 0.0 && part.weight > 0.0);
-        let values = Vec::from_iter(atoms.map(|part| Complex64::from(part.mean)).chain(self.symbols().iter().copied()));
-        let is_wrong = |(own, x): &(&Complex64, &Complex64)| values.iter().any(|value| (*own - value).norm_sqr() < (*own - *x).norm_sqr());
-        Some(estimate.complex().iter().zip(&x.complex()).filter(is_wrong).count())
+        let atoms = self
+            .components()
+            .into_iter()
+            .filter(|part| part.variance == 0.0 && part.weight > 0.0);
+        let values = Vec::from_iter(
+            atoms
+                .map(|part| Complex64::from(part.mean))
+                .chain(self.symbols().iter().copied()),
+        );
+        let is_wrong = |(own, x): &(&Complex64, &Complex64)| {
+            values
+                .iter()
+                .any(|value| (*own - value).norm_sqr() < (*own - *x).norm_sqr())
+        };
+        Some(
+            estimate
+                .complex()
+                .iter()
+                .zip(&x.complex())
+                .filter(is_wrong)
+                .count(),
+        )
     }
 
     /// Draws a signal of `n` entries.

@@ -81,7 +81,10 @@ impl Spec {
 
     /// The same parameters under another name.
     pub fn renamed(&self, name: &str) -> Self {
-        Self { name: name.to_owned(), parameters: self.parameters.clone() }
+        Self {
+            name: name.to_owned(),
+            parameters: self.parameters.clone(),
+        }
     }
 
     /// The spec without one parameter.

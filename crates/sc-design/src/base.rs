@@ -35,7 +35,7 @@ pub struct BaseMatrix {
 }
 
 fn is_unit(total: f64) -> bool {
- (total - 1.0).abs() < 1e-9
+    (total - 1.0).abs() < 1e-9
 }
 
 impl BaseMatrix {
@@ -109,7 +109,9 @@ impl BaseMatrix {
     pub fn new(columns: Vec<Column>) -> Result<Self> {
         for (index, column) in columns.iter().enumerate() {
             let total = checked_total(index, column)?;
-            require(is_unit(total), || format!("column {index} of the base matrix sums to {total}, not 1"))?;
+            require(is_unit(total), || {
+                format!("column {index} of the base matrix sums to {total}, not 1")
+            })?;
         }
         Self::of_any_power(columns)
     }
@@ -117,18 +119,32 @@ impl BaseMatrix {
     /// The same with each column's power in proportion to one of `powers`, and 1 on average.
     pub fn with_powers<'a>(&self, powers: impl AsArray<'a, f64>) -> Result<Self> {
         let powers = powers.into();
-        let is_valid = powers.len() == self.column_count() && powers.iter().all(|&power| power > 0.0 && power.is_finite());
-        require(is_valid, || format!("the base matrix needs {} powers, each above 0", self.column_count()))?;
-        let (mut columns, mean) = (Self::normalised(self.columns.clone())?.columns, powers.iter().sum::<f64>() / powers.len() as f64);
+        let is_valid = powers.len() == self.column_count()
+            && powers.iter().all(|&power| power > 0.0 && power.is_finite());
+        require(is_valid, || {
+            format!(
+                "the base matrix needs {} powers, each above 0",
+                self.column_count()
+            )
+        })?;
+        let (mut columns, mean) = (
+            Self::normalised(self.columns.clone())?.columns,
+            powers.iter().sum::<f64>() / powers.len() as f64,
+        );
         for (column, power) in columns.iter_mut().zip(powers) {
-            column.weights.iter_mut().for_each(|weight| *weight *= power / mean);
+            column
+                .weights
+                .iter_mut()
+                .for_each(|weight| *weight *= power / mean);
         }
         Self::of_any_power(columns)
     }
 
     /// Whether every column sums to 1.
     pub fn has_equal_powers(&self) -> bool {
-        self.columns.iter().all(|column| is_unit(column.weights.iter().sum()))
+        self.columns
+            .iter()
+            .all(|column| is_unit(column.weights.iter().sum()))
     }
 
     /// The base matrix with exactly these columns.

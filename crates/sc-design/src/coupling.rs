@@ -41,13 +41,17 @@ impl Coupling {
         Ok(Self {
             row_shares: shares("row", row_sizes.into(), base.row_count())?,
             column_shares: shares("column", column_sizes.into(), base.column_count())?,
-            base, section: 1,
+            base,
+            section: 1,
         })
     }
 
     /// The design that keeps each run of `size` unknowns whole, in one block.
     pub fn in_sections(self, size: usize) -> Self {
-        Self { section: size, ..self }
+        Self {
+            section: size,
+            ..self
+        }
     }
 
     /// That size; 1 if the unknowns are dealt out singly.
@@ -73,8 +77,14 @@ impl Coupling {
     /// The block sizes for `m` measurements of `n` unknowns, each within 1 of its share.
     pub fn layout(&self, m: usize, n: usize) -> Result<Layout> {
         let size = self.section;
-        require(size > 0 && n.is_multiple_of(size), || format!("the {n} unknowns are no whole number of sections of {size}"))?;
-        let columns = Blocks::split(n / size, self.column_shares.view(), if size > 1 { "sections" } else { "unknowns" })?;
+        require(size > 0 && n.is_multiple_of(size), || {
+            format!("the {n} unknowns are no whole number of sections of {size}")
+        })?;
+        let columns = Blocks::split(
+            n / size,
+            self.column_shares.view(),
+            if size > 1 { "sections" } else { "unknowns" },
+        )?;
         let rows = Blocks::split(m, self.row_shares.view(), "measurements")?;
         Layout::new(self.base.clone(), rows, columns.scaled(size)?)?.in_sections(size)
     }
@@ -87,7 +97,8 @@ impl From<BaseMatrix> for Coupling {
         Self {
             row_shares: equal(base.row_count()),
             column_shares: equal(base.column_count()),
- base, section: 1,
+            base,
+            section: 1,
         }
     }
 }
@@ -103,7 +114,8 @@ impl From<&Layout> for Coupling {
         Self {
             base: layout.base().clone(),
             row_shares: shares(layout.rows()),
-            column_shares: shares(layout.columns()), section: layout.section(),
+            column_shares: shares(layout.columns()),
+            section: layout.section(),
         }
     }
 }
@@ -112,11 +124,23 @@ impl From<&Layout> for Coupling {
 /// share `flat` that stays level.
 fn allocated(lambda: usize, taper: f64, flat: f64) -> Result<BaseMatrix> {
     BaseMatrix::require_size(lambda)?;
-    require(taper > 0.0 && (0.0..1.0).contains(&flat), || format!("taper must be above 0, and flat from 0 to below 1, not {taper} and {flat}"))?;
+    require(taper > 0.0 && (0.0..1.0).contains(&flat), || {
+        format!("taper must be above 0, and flat from 0 to below 1, not {taper} and {flat}")
+    })?;
     let falling = (1.0 - flat) * lambda as f64;
     // Repeated products are the same on every processor; `powi` is not.
-    let powers = (1..=lambda).scan(1.0, |power, block| Some(std::mem::replace(power, if (block as f64) < falling { *power * taper } else { *power })));
-    BaseMatrix::from_dense(ndarray::Array2::ones((1, lambda)).view())?.with_powers(&powers.collect::<Vec<_>>())
+    let powers = (1..=lambda).scan(1.0, |power, block| {
+        Some(std::mem::replace(
+            power,
+            if (block as f64) < falling {
+                *power * taper
+            } else {
+                *power
+            },
+        ))
+    });
+    BaseMatrix::from_dense(ndarray::Array2::ones((1, lambda)).view())?
+        .with_powers(&powers.collect::<Vec<_>>())
 }
 
 impl FromStr for Coupling {
@@ -135,11 +159,17 @@ impl FromStr for Coupling {
             }
             "allocated" => {
                 spec.allow(&["lambda", "taper", "flat"])?;
-                let base = allocated(count("lambda")?, spec.number("taper")?, spec.number_or("flat", 0.0)?);
+                let base = allocated(
+                    count("lambda")?,
+                    spec.number("taper")?,
+                    spec.number_or("flat", 0.0)?,
+                );
                 Ok(base.map_err(|cause| spec.error(cause))?.into())
             }
             name => Err(spec
-                .error(format!("unknown design `{name}`; choose from iid, band, allocated"))
+                .error(format!(
+                    "unknown design `{name}`; choose from iid, band, allocated"
+                ))
                 .into()),
         }
     }

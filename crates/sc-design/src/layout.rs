@@ -57,7 +57,9 @@ impl Blocks {
     }
 
     pub(crate) fn scaled(&self, factor: usize) -> Result<Self> {
-        Self::new(&Vec::from_iter(self.sizes().map(|size| size.saturating_mul(factor))))
+        Self::new(&Vec::from_iter(
+            self.sizes().map(|size| size.saturating_mul(factor)),
+        ))
     }
 
     fn require_total(total: usize, what: &str) -> Result<()> {
@@ -121,13 +123,24 @@ impl Layout {
                 "the base matrix has {wanted:?} rows and columns, but there are {given:?} blocks"
             )
         })?;
-        Ok(Self { base, rows, columns, section: 1 })
+        Ok(Self {
+            base,
+            rows,
+            columns,
+            section: 1,
+        })
     }
 
     /// The same for unknowns that come in runs of `size`, which must each lie in one block.
     pub fn in_sections(self, size: usize) -> Result<Self> {
-        require(size > 0 && self.columns.sizes().all(|own| own.is_multiple_of(size)), || format!("the column blocks are no whole numbers of sections of {size}"))?;
-        Ok(Self { section: size, ..self })
+        require(
+            size > 0 && self.columns.sizes().all(|own| own.is_multiple_of(size)),
+            || format!("the column blocks are no whole numbers of sections of {size}"),
+        )?;
+        Ok(Self {
+            section: size,
+            ..self
+        })
     }
 
     /// The size of the runs of unknowns that are kept whole; 1 if there are none.
@@ -137,7 +150,12 @@ impl Layout {
 
     /// The layout for `count` signals whose values alternate, and their measurements.
     pub fn repeated(&self, count: usize) -> Result<Self> {
-        Self::new(self.base.clone(), self.rows.scaled(count)?, self.columns.scaled(count)?)?.in_sections(self.section * count)
+        Self::new(
+            self.base.clone(),
+            self.rows.scaled(count)?,
+            self.columns.scaled(count)?,
+        )?
+        .in_sections(self.section * count)
     }
 
     /// The base matrix.

@@ -28,7 +28,10 @@ pub fn models() -> String {
         list("Channels", scgamp::glm_core::channel_examples()),
         list(
             "Ensembles",
-            scgamp::Ensemble::ALL.map(scgamp::Ensemble::name).into_iter().chain(["picture", "plan:splits=4"]),
+            scgamp::Ensemble::ALL
+                .map(scgamp::Ensemble::name)
+                .into_iter()
+                .chain(["picture", "plan:splits=4"]),
         ),
         list("Designs", designs),
     ]
@@ -46,7 +49,9 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn ranged(&self) -> Result<Option<scgamp::Ranged<'_>>> { scgamp::Ranged::find(&self.prior, &self.channel) }
+    pub fn ranged(&self) -> Result<Option<scgamp::Ranged<'_>>> {
+        scgamp::Ranged::find(&self.prior, &self.channel)
+    }
 
     pub fn parse(&self) -> Result<(Arc<dyn Prior>, Arc<dyn Channel>)> {
         Ok((
@@ -68,8 +73,16 @@ pub struct Deltas {
 
 impl Deltas {
     pub fn of(&self, source: &DesignSource, prior: &dyn Prior) -> Result<Vec<f64>> {
-        let deltas = self.delta.as_deref().map(scgamp::parse_deltas).transpose()?;
-        source.deltas_or_rates(deltas, self.rate.as_deref().map(scgamp::parse_rates).transpose()?, prior)
+        let deltas = self
+            .delta
+            .as_deref()
+            .map(scgamp::parse_deltas)
+            .transpose()?;
+        source.deltas_or_rates(
+            deltas,
+            self.rate.as_deref().map(scgamp::parse_rates).transpose()?,
+            prior,
+        )
     }
 }
 

@@ -66,7 +66,11 @@ pub fn read(location: &Path) -> Result<Data> {
 
 /// What a reader keeps that it would otherwise reduce or refuse.
 #[derive(Clone, Copy, PartialEq)]
-enum Keep { Nothing, Colours, Gaps }
+enum Keep {
+    Nothing,
+    Colours,
+    Gaps,
+}
 
 /// Like [`read_array`], but a value may be NaN.
 pub fn read_with_gaps(location: &Path) -> Result<Array> {
@@ -121,7 +125,7 @@ pub fn read_vector(location: &Path) -> Result<Array> {
 }
 
 fn read_file(path: &Path, name: Option<&str>, keep: Keep) -> Outcome<Data> {
-let in_colour = keep == Keep::Colours;
+    let in_colour = keep == Keep::Colours;
     let mut file = File::open(path)?;
     let metadata = file.metadata()?;
     if metadata.is_dir() {
@@ -150,7 +154,9 @@ let in_colour = keep == Keep::Colours;
         }
         format => text::read(&mut file, size, format, name)?,
     };
-    if let Data::Dense(array) = &data && keep != Keep::Gaps {
+    if let Data::Dense(array) = &data
+        && keep != Keep::Gaps
+    {
         array.check_values()?;
     }
     Ok(data)

@@ -123,12 +123,9 @@ impl Input {
             Self::Spec(spec) => scgamp::parse_denoiser(&spec)?,
             Self::Python(denoiser) => Arc::new(denoiser),
             Self::Pictures(denoiser) => Arc::new(Whole(denoiser)),
-Self::Prior(own) => Arc::new(glm_core::Bayes(own.tabulate()?)),
+            Self::Prior(own) => Arc::new(glm_core::Bayes(own.tabulate()?)),
         };
-        Ok(Estimator::with_denoiser(
-            input,
-            channel.channel()?,
-        ))
+        Ok(Estimator::with_denoiser(input, channel.channel()?))
     }
 
     /// The priors that `solve` may choose from.
@@ -137,7 +134,7 @@ Self::Prior(own) => Arc::new(glm_core::Bayes(own.tabulate()?)),
             Self::Spec(spec) => spec.parse()?,
             Self::Python(denoiser) => PriorFamily::known(Arc::new(denoiser)),
             Self::Prior(own) => own.tabulate()?.into(),
-Self::Pictures(denoiser) => PriorFamily::known(Arc::new(Whole(denoiser))),
+            Self::Pictures(denoiser) => PriorFamily::known(Arc::new(Whole(denoiser))),
         })
     }
 }

@@ -30,8 +30,9 @@ pub struct Choices {
     basis: Option<String>,
     shape: Option<[usize; 2]>,
     seed: Option<u64>,
-max_pool_size: Option<usize>, max_splits: Option<usize>,
-section_size: Option<usize>,
+    max_pool_size: Option<usize>,
+    max_splits: Option<usize>,
+    section_size: Option<usize>,
 }
 
 impl Choices {
@@ -42,7 +43,12 @@ impl Choices {
             ensemble: ensemble(self.ensemble.as_deref())?,
             basis: self.basis.as_deref().map(str::parse).transpose()?,
             shape: self.shape,
-            seed: self.seed, section_size: self.section_size, limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },
+            seed: self.seed,
+            section_size: self.section_size,
+            limits: PoolLimits {
+                max_pool_size: self.max_pool_size,
+                max_splits: self.max_splits,
+            },
         })
     }
 }
@@ -213,11 +219,29 @@ pub fn optimize(
     choices: Choices,
     search: Search,
 ) -> PyResult<(Source, Bound<'_, PyAny>)> {
-    let Search { rate, prior, channel, success, target_mse, trials, out } = search;
-    let search = scgamp::Search { rate, prior, channel, success, target_mse, trials };
+    let Search {
+        rate,
+        prior,
+        channel,
+        success,
+        target_mse,
+        trials,
+        out,
+    } = search;
+    let search = scgamp::Search {
+        rate,
+        prior,
+        channel,
+        success,
+        target_mse,
+        trials,
+    };
     let (design, report) = runner.run(py, |call| {
         out.as_deref().map(design_file::check_output).transpose()?;
         choices.options()?.search(&search, call)
     })?;
-    Ok((Source(DesignSource::Stored(design)), pythonize(py, &report)?))
+    Ok((
+        Source(DesignSource::Stored(design)),
+        pythonize(py, &report)?,
+    ))
 }

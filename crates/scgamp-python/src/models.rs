@@ -11,11 +11,20 @@ use scgamp::{Channel, ChannelFamily, Prior};
 use crate::callbacks::{fill, with_python};
 
 /// Calls a function of arrays and of `last`, which gives `count` numbers for each entry.
-fn call(function: &Py<PyAny>, arrays: &[&[f64]], last: Option<u64>, count: usize) -> glm_core::Result<Vec<f64>> {
+fn call(
+    function: &Py<PyAny>,
+    arrays: &[&[f64]],
+    last: Option<u64>,
+    count: usize,
+) -> glm_core::Result<Vec<f64>> {
     let mut values = vec![0.0; count * arrays[0].len()];
     with_python(|py| {
         let arrays = Vec::from_iter(arrays.iter().map(|own| PyArray1::from_slice(py, own)));
-        fill(&mut values, &function.call1(py, (arrays, last))?.extract(py)?, "the model")
+        fill(
+            &mut values,
+            &function.call1(py, (arrays, last))?.extract(py)?,
+            "the model",
+        )
     })?;
     Ok(values)
 }
@@ -28,8 +37,14 @@ pub struct PythonPrior {
 
 impl PythonPrior {
     pub fn tabulate(&self) -> scgamp::Result<Arc<dyn Prior>> {
-        let density = self.density.as_ref().map(|own| move |x: &[f64]| call(own, &[x], None, 1));
-        Ok(tabulate_prior(density.as_ref().map(|own| own as _), &self.masses)?)
+        let density = self
+            .density
+            .as_ref()
+            .map(|own| move |x: &[f64]| call(own, &[x], None, 1));
+        Ok(tabulate_prior(
+            density.as_ref().map(|own| own as _),
+            &self.masses,
+        )?)
     }
 }
 
@@ -68,8 +83,15 @@ impl GivenChannel {
             Self::Spec(spec) => return Ok(scgamp::parse_channel(spec)?),
             Self::Own(own) => own,
         };
-        let (function, scorer, sampler) = Python::attach(|py| (own.likelihood.clone_ref(py), own.scorer.as_ref().map(|own| own.clone_ref(py)), own.sampler.clone_ref(py)));
-        let likelihood: Arc<Likelihood<'static>> = Arc::new(move |y, z| call(&function, &[y, z], None, 1));
+        let (function, scorer, sampler) = Python::attach(|py| {
+            (
+                own.likelihood.clone_ref(py),
+                own.scorer.as_ref().map(|own| own.clone_ref(py)),
+                own.sampler.clone_ref(py),
+            )
+        });
+        let likelihood: Arc<Likelihood<'static>> =
+            Arc::new(move |y, z| call(&function, &[y, z], None, 1));
         if let Some(channel) = tabulate_channel(&*likelihood, own.values.as_deref())? {
             return Ok(channel);
         }
@@ -79,7 +101,16 @@ impl GivenChannel {
         };
         let scores = move |p: &[f64], y: &[f64], tau: &[f64]| {
             let values = call(&scorer, &[p, y, tau], None, 3)?;
-            Ok(values.as_chunks().0.iter().map(|&[log_evidence, s, slope]| Score { log_evidence, s, slope }).collect())
+            Ok(values
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&[log_evidence, s, slope]| Score {
+                    log_evidence,
+                    s,
+                    slope,
+                })
+                .collect())
         };
         Ok(Arc::new(Batched::new(Box::new(scores), sampler)?))
     }

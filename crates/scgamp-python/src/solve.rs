@@ -58,7 +58,7 @@ impl Sensor<'_> {
         match self {
             Self::Design(source) => Ok(Recovery::with_design(source.get().stored()?)),
             Self::Instrument(own) => Ok(Recovery::with_instrument(&own.get().0)),
-Self::File(file) => file.get().0.recovery(),
+            Self::File(file) => file.get().0.recovery(),
             Self::Matrix(matrix) => matrix.matrix(py).map(Recovery::with_matrix),
         }
     }
@@ -128,16 +128,28 @@ pub fn solve<'py>(
     let recovery = (recovery.channel(known.channel.family().raise()?))
         .basis(basis.transpose().raise()?)
         .shape(known.shape)
-        .colour(known.colour).joint(known.joint)
+        .colour(known.colour)
+        .joint(known.joint)
         .time_limit(known.time_limit)
         .intercept(known.intercept)
         .weights(known.weights.as_ref().map(|weights| weights.as_array()))
         .with_probabilities(chances.is_some_and(|count| count <= MOST_PROBABILITIES))
         .options(iteration.options().raise()?);
-    let names = match &sensor { Sensor::File(file) => file.get().0.names(&recovery).raise()?, _ => Names::default() };
+    let names = match &sensor {
+        Sensor::File(file) => file.get().0.names(&recovery).raise()?,
+        _ => Names::default(),
+    };
     let y = match &y {
-Measurements::Words(words) => { let placed = words.iter().enumerate().map(|(index, word)| (format!("y[{index}]"), word.as_str()));
- scgamp::parse_results(placed, &recovery).raise()?.into_dyn().into() }
+        Measurements::Words(words) => {
+            let placed = words
+                .iter()
+                .enumerate()
+                .map(|(index, word)| (format!("y[{index}]"), word.as_str()));
+            scgamp::parse_results(placed, &recovery)
+                .raise()?
+                .into_dyn()
+                .into()
+        }
         Measurements::Array(array) => array.values(),
         Measurements::File(path) => {
             Runner::default().run(py, |_| scgamp::read_results(path, &recovery, &names))?

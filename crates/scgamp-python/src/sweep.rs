@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
-use scgamp::{
-    Error, Experiment, Job, Options, Part, Simulation, Trial,
-};
+use scgamp::{Error, Experiment, Job, Options, Part, Simulation, Trial};
 
 use crate::call::Runner;
 use crate::callbacks::Input;

@@ -21,8 +21,18 @@ pub enum List {
 }
 
 impl List {
-/// The values of δ, from a list of them or one of rates.
-pub fn deltas([deltas, rates]: [Option<Self>; 2], source: &DesignSource, prior: &dyn Prior) -> scgamp::Result<Vec<f64>> { source.deltas_or_rates(Self::read(deltas, scgamp::parse_deltas)?, Self::read(rates, scgamp::parse_rates)?, prior) }
+    /// The values of δ, from a list of them or one of rates.
+    pub fn deltas(
+        [deltas, rates]: [Option<Self>; 2],
+        source: &DesignSource,
+        prior: &dyn Prior,
+    ) -> scgamp::Result<Vec<f64>> {
+        source.deltas_or_rates(
+            Self::read(deltas, scgamp::parse_deltas)?,
+            Self::read(rates, scgamp::parse_rates)?,
+            prior,
+        )
+    }
 
     pub fn read(
         list: Option<Self>,
@@ -63,10 +73,16 @@ pub fn predict<'py>(
     max_iterations: Option<usize>,
 ) -> PyResult<Drawn<'py>> {
     let (mut prediction, figure) = runner.run(py, |call| {
-        let (prior, channel, estimator) = (model.prior.prior()?, model.channel.channel()?, assumed.0.estimator(&assumed.1)?);
+        let (prior, channel, estimator) = (
+            model.prior.prior()?,
+            model.channel.channel()?,
+            assumed.0.estimator(&assumed.1)?,
+        );
         let deltas = List::deltas(deltas.into(), &design.0, &*prior)?;
         let given = ensemble(model.ensemble.as_deref())?;
-        if let Some(plan) = PlanModel::of(&*prior, &*channel, design.0.ensemble(given, prior.field()))? {
+        if let Some(plan) =
+            PlanModel::of(&*prior, &*channel, design.0.ensemble(given, prior.field()))?
+        {
             plan.require_own(&estimator)?;
             let prediction = plan.predict(&design.0.coupling(), &deltas, max_iterations, call)?;
             let figure = plan.figure(&prediction);
@@ -125,8 +141,17 @@ pub fn thresholds<'py>(
     design: &Source,
     draw: bool,
 ) -> PyResult<Drawn<'py>> {
-    if let (GivenPrior::Spec(prior), GivenChannel::Spec(channel)) = (&model.prior, &model.channel) && let Some(ranged) = Ranged::find(prior, channel).raise()? {
-        let diagram = runner.run(py, |call| ranged.diagram((&design.0, ensemble(model.ensemble.as_deref())?), model.mse_floor, |theory| call.watch(theory), call))?;
+    if let (GivenPrior::Spec(prior), GivenChannel::Spec(channel)) = (&model.prior, &model.channel)
+        && let Some(ranged) = Ranged::find(prior, channel).raise()?
+    {
+        let diagram = runner.run(py, |call| {
+            ranged.diagram(
+                (&design.0, ensemble(model.ensemble.as_deref())?),
+                model.mse_floor,
+                |theory| call.watch(theory),
+                call,
+            )
+        })?;
         return Ok((pythonize(py, &diagram)?, pythonize(py, &diagram.figure())?));
     }
     let (found, figure) = runner.run(py, |call| {

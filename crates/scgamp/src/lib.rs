@@ -33,8 +33,9 @@ pub use amp::{
     mean_squared_error, ndarray_linalg,
 };
 pub use design::{
-    DesignOptions, DesignSource, Effort, Optimizer, Optimum, PlanOptimum, PoolLimits, Search, design, design_report, export, file as design_file, in_basis,
-    measure, measure_picture, pooling, write_export,
+    DesignOptions, DesignSource, Effort, Optimizer, Optimum, PlanOptimum, PoolLimits, Search,
+    design, design_report, export, file as design_file, in_basis, measure, measure_picture,
+    pooling, write_export,
 };
 pub use error::{Error, Result};
 pub use figures::demo;
@@ -48,8 +49,8 @@ pub use recover::arrays::{
     array_of, check_exact_output, matrix_of, read_in_colour, read_measurements, read_values,
 };
 pub use recover::plan::{MatrixFile, Names};
-pub use recover::results::{parse_results, read_results};
 pub use recover::report::{fit_report, solve_report};
+pub use recover::results::{parse_results, read_results};
 pub use recover::solve::solve;
 pub use regress::{Fit, LinearModel, Regression};
 pub use sc_design::Coupling;
@@ -62,8 +63,8 @@ pub use simulate::{
     Experiment, Instance, Job, Part, Point, Setup, Shard, Simulation, Sweep, Trial, merge,
 };
 pub use theory::{
-    Curve, Curves, Diagram, DiagramPoint, Ranged, Rates, PlanModel, PotentialCurve, PredictedPoint, Prediction, Predictor, Thresholds,
-    estimator_for, potential, theory_for, thresholds,
+    Curve, Curves, Diagram, DiagramPoint, PlanModel, PotentialCurve, PredictedPoint, Prediction,
+    Predictor, Ranged, Rates, Thresholds, estimator_for, potential, theory_for, thresholds,
 };
 pub use {
     amp, glm_core, ndarray, sc_design, scgamp_files as files, scgamp_plot as plot, se, sensing,

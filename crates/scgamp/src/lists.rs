@@ -11,7 +11,7 @@ pub fn parse_deltas(text: &str) -> Result<Vec<f64>> {
 
 /// [`parse_deltas`] for rates.
 pub fn parse_rates(text: &str) -> Result<Vec<f64>> {
- parse_list("rate", text, false)
+    parse_list("rate", text, false)
 }
 
 /// [`parse_deltas`] for the errors x at which a potential is wanted, which may be 0.

@@ -22,9 +22,18 @@ pub(crate) struct Bayes<'a> {
 impl Rule<1, 1> for Bayes<'_> {
     #[inline]
     fn row(&self, [tau]: [f64; 1], gain: f64) -> Result<[f64; 1]> {
-        let Self { theory, noise, rounding } = *self;
-        let (power, least) = (gain * theory.mmse.power, 0.01 * NEGLIGIBLE * gain * theory.variance());
-        Ok([theory.precision.at(tau.max(least).max(rounding * power) + noise, power + noise)?])
+        let Self {
+            theory,
+            noise,
+            rounding,
+        } = *self;
+        let (power, least) = (
+            gain * theory.mmse.power,
+            0.01 * NEGLIGIBLE * gain * theory.variance(),
+        );
+        Ok([theory
+            .precision
+            .at(tau.max(least).max(rounding * power) + noise, power + noise)?])
     }
 
     #[inline]
@@ -74,7 +83,11 @@ impl Theory {
         observer: Observer<'_>,
     ) -> Result<Outcome> {
         require_delta(delta)?;
-        let rule = Bayes { theory: self, noise: self.excess_noise(delta)?, rounding: 0.0 };
-Graph::new(coupling, delta)?.run(&rule, [self.start()], limits, &self.interrupt, observer)
+        let rule = Bayes {
+            theory: self,
+            noise: self.excess_noise(delta)?,
+            rounding: 0.0,
+        };
+        Graph::new(coupling, delta)?.run(&rule, [self.start()], limits, &self.interrupt, observer)
     }
 }

@@ -57,7 +57,11 @@ fn pick<T: Copy>(population: &[T], rng: &mut Xoshiro256PlusPlus) -> T {
 }
 
 fn entropy(chances: impl IntoIterator<Item = f64>) -> f64 {
-    chances.into_iter().filter(|&chance| chance > 0.0).map(|chance| -chance * chance.ln()).sum()
+    chances
+        .into_iter()
+        .filter(|&chance| chance > 0.0)
+        .map(|chance| -chance * chance.ln())
+        .sum()
 }
 
 impl Plan<'_> {
@@ -65,7 +69,14 @@ impl Plan<'_> {
     fn sources(&self, row: usize) -> Vec<(usize, f64)> {
         let per_pool = self.splits as f64 / (self.delta * self.coupling.row_shares()[row]);
         let parts = self.coupling.base().row(row).iter();
-        parts.map(|&(column, weight)| (column, weight * self.coupling.column_shares()[column] * per_pool)).collect()
+        parts
+            .map(|&(column, weight)| {
+                (
+                    column,
+                    weight * self.coupling.column_shares()[column] * per_pool,
+                )
+            })
+            .collect()
     }
 
     /// The mean size of a row block's pools.
@@ -74,10 +85,21 @@ impl Plan<'_> {
     }
 
     /// The product of what an item of a column block hears, but for one message from the row block `skipped`.
-    fn heard(&self, ratios: &Populations<f64>, (column, state): (usize, usize), skipped: Option<usize>, rng: &mut Xoshiro256PlusPlus) -> f64 {
+    fn heard(
+        &self,
+        ratios: &Populations<f64>,
+        (column, state): (usize, usize),
+        skipped: Option<usize>,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> f64 {
         // The splits lie at even steps through the column's weights, and one of them is at the skipped row.
         let own = &self.coupling.base().columns()[column];
-        let (before, width) = skipped.map_or((0.0, 1.0), |row| (own.weights[..row - own.first_row].iter().sum(), own.weights[row - own.first_row]));
+        let (before, width) = skipped.map_or((0.0, 1.0), |row| {
+            (
+                own.weights[..row - own.first_row].iter().sum(),
+                own.weights[row - own.first_row],
+            )
+        });
         let start = before + width * rng.random::<f64>();
         let messages = (usize::from(skipped.is_some())..self.splits).map(|split| {
             let mut left = (start + split as f64 / self.splits as f64).fract();
@@ -85,32 +107,61 @@ impl Plan<'_> {
                 left -= weight;
                 left < 0.0
             });
-            pick(&ratios[row.map_or(own.rows().end - 1, |row| row.0)][state], rng)
+            pick(
+                &ratios[row.map_or(own.rows().end - 1, |row| row.0)][state],
+                rng,
+            )
         });
         messages.product()
     }
 
     /// What a part of a row block's tests say, given what they hear from the others' `ratios`.
     fn answers(&self, ratios: &Populations<f64>, row: usize, iteration: usize) -> [Vec<f64>; 2] {
-        let (rng, sources, size) = (&mut Xoshiro256PlusPlus::seed_from_u64((iteration * ratios.len() + row) as u64), self.sources(row), self.pool_size(row));
-        let (count, odds) = (ratios[row][0].len() / PARTS, self.prevalence / (1.0 - self.prevalence));
-        let items = [0, 1].map(|state| {
-            let columns = sources.iter().flat_map(|&(column, part)| std::iter::repeat_n(column, (count as f64 * part / size).ceil() as usize));
-            Vec::from_iter(columns.map(|column| chances(odds * self.heard(ratios, (column, state), Some(row), rng))))
-        });
+        let (rng, sources, size) = (
+            &mut Xoshiro256PlusPlus::seed_from_u64((iteration * ratios.len() + row) as u64),
+            self.sources(row),
+            self.pool_size(row),
+        );
+        let (count, odds) = (
+            ratios[row][0].len() / PARTS,
+            self.prevalence / (1.0 - self.prevalence),
+        );
+        let items =
+            [0, 1].map(|state| {
+                let columns = sources.iter().flat_map(|&(column, part)| {
+                    std::iter::repeat_n(column, (count as f64 * part / size).ceil() as usize)
+                });
+                Vec::from_iter(columns.map(|column| {
+                    chances(odds * self.heard(ratios, (column, state), Some(row), rng))
+                }))
+            });
         let mut tables = std::collections::HashMap::new();
         let answer = |_| {
             let others = (size - 1.0 + rng.random::<f64>()).max(0.0) as usize;
-            let states = Vec::from_iter((0..others).map(|_| usize::from(rng.random::<f64>() < self.prevalence)));
+            let states = Vec::from_iter(
+                (0..others).map(|_| usize::from(rng.random::<f64>() < self.prevalence)),
+            );
             let (positives, mut y) = (states.iter().sum::<usize>() as f64, [0.0; 2]);
-            self.channel.sample(rng, &[positives, positives + 1.0], &mut y);
-            let lengths = y.map(|y| tables.entry(y.to_bits()).or_insert_with(|| likelihoods(self.channel, y, size as usize + 1)).len());
+            self.channel
+                .sample(rng, &[positives, positives + 1.0], &mut y);
+            let lengths = y.map(|y| {
+                tables
+                    .entry(y.to_bits())
+                    .or_insert_with(|| likelihoods(self.channel, y, size as usize + 1))
+                    .len()
+            });
             let mut law = none(lengths[0].max(lengths[1]));
-            states.iter().for_each(|&state| add_item(&mut law, pick(&items[state], rng)));
+            states
+                .iter()
+                .for_each(|&state| add_item(&mut law, pick(&items[state], rng)));
             y.map(|y| {
                 // A shorter table ends in 0, so the counts beyond it weigh nothing.
                 let [negative, positive] = weigh(&law, &tables[&y.to_bits()]);
-                if negative == positive { 1.0 } else { (positive / negative).clamp(MOST_RATIO.recip(), MOST_RATIO) }
+                if negative == positive {
+                    1.0
+                } else {
+                    (positive / negative).clamp(MOST_RATIO.recip(), MOST_RATIO)
+                }
             })
         };
         let (negative, positive) = (0..count).map(answer).map(<(f64, f64)>::from).unzip();
@@ -125,8 +176,15 @@ impl Plan<'_> {
             // Positive items show a negative one's rare errors too, each weighted by its likelihood.
             for ratio in (0..count).map(|_| self.heard(ratios, (column, 1), None, rng)) {
                 let [negative, positive] = chances(ratio * p / (1.0 - p));
-                let terms = [p * negative, if positive > 0.5 { ratio.recip() } else { 0.0 }, f64::from(positive <= 0.5)];
-                totals.iter_mut().zip(terms).for_each(|(total, term)| *total += share * term / count as f64);
+                let terms = [
+                    p * negative,
+                    if positive > 0.5 { ratio.recip() } else { 0.0 },
+                    f64::from(positive <= 0.5),
+                ];
+                totals
+                    .iter_mut()
+                    .zip(terms)
+                    .for_each(|(total, term)| *total += share * term / count as f64);
             }
         }
         totals
@@ -135,12 +193,16 @@ impl Plan<'_> {
     /// Evolves the messages, for at most `limit` iterations and while `goes_on`.
     pub fn evolve(&self, limit: usize, goes_on: impl Fn() -> bool) -> Errors {
         let rows = self.coupling.base().row_count();
-        let mut ratios: Populations<f64> = vec![[(); 2].map(|()| vec![1.0; (DRAWS[0] / rows).max(DRAWS[1])]); rows];
+        let mut ratios: Populations<f64> =
+            vec![[(); 2].map(|()| vec![1.0; (DRAWS[0] / rows).max(DRAWS[1])]); rows];
         let mut errors = self.errors(&ratios, 0);
-let mut recent = vec![errors];
+        let mut recent = vec![errors];
         let (mut trace, mut mark) = (vec![errors[0]], (errors[0], 0));
         while trace.len() <= limit && trace.len() <= mark.1 + STILL.1 && goes_on() {
-            let news: Vec<_> = (0..rows).into_par_iter().map(|row| self.answers(&ratios, row, trace.len())).collect();
+            let news: Vec<_> = (0..rows)
+                .into_par_iter()
+                .map(|row| self.answers(&ratios, row, trace.len()))
+                .collect();
             for (old, new) in ratios.iter_mut().flatten().zip(news.iter().flatten()) {
                 old[trace.len() % PARTS * new.len()..][..new.len()].copy_from_slice(new);
             }
@@ -152,9 +214,20 @@ let mut recent = vec![errors];
             trace.push(errors[0]);
         }
         let has_settled = trace.len() > mark.1 + STILL.1;
-        let recent = &recent[if has_settled { mark.1 + 1 } else { trace.len() - 1 }..];
-        let [mse, false_positive_rate, false_negative_rate] = [0, 1, 2].map(|kind| recent.iter().map(|own| own[kind]).sum::<f64>() / recent.len() as f64);
-        Errors { mse, trace, false_positive_rate, false_negative_rate, has_settled }
+        let recent = &recent[if has_settled {
+            mark.1 + 1
+        } else {
+            trace.len() - 1
+        }..];
+        let [mse, false_positive_rate, false_negative_rate] = [0, 1, 2]
+            .map(|kind| recent.iter().map(|own| own[kind]).sum::<f64>() / recent.len() as f64);
+        Errors {
+            mse,
+            trace,
+            false_positive_rate,
+            false_negative_rate,
+            has_settled,
+        }
     }
 
     /// The tests for each item below which no plan can find every positive: an item's entropy, over the
@@ -163,10 +236,17 @@ let mut recent = vec![errors];
         let binary = |chance: f64| entropy([chance, 1.0 - chance]);
         let told = if self.channel.is_yes_or_no() {
             let [empty, any] = [0, 1].map(|count| log_chance(self.channel, 1.0, count).exp());
-            let information = |share: f64| binary(share * any + (1.0 - share) * empty) - share * binary(any) - (1.0 - share) * binary(empty);
-            (0..=1000).map(|step| information(f64::from(step) / 1000.0)).fold(0.0, f64::max)
+            let information = |share: f64| {
+                binary(share * any + (1.0 - share) * empty)
+                    - share * binary(any)
+                    - (1.0 - share) * binary(empty)
+            };
+            (0..=1000)
+                .map(|step| information(f64::from(step) / 1000.0))
+                .fold(0.0, f64::max)
         } else {
-            let sizes = (0..self.coupling.base().row_count()).map(|row| self.pool_size(row).ceil() as usize);
+            let sizes = (0..self.coupling.base().row_count())
+                .map(|row| self.pool_size(row).ceil() as usize);
             let size = sizes.max().unwrap_or(1);
             let mut law = none(size + 1);
             (0..size).for_each(|_| add_item(&mut law, [1.0 - self.prevalence, self.prevalence]));

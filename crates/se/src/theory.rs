@@ -35,15 +35,30 @@ impl Theory {
         Self::with_table(Arc::new(Mmse::new(prior)?), channel, Interrupt::default())
     }
 
-    fn with_table(mmse: Arc<Mmse>, channel: Arc<dyn Channel>, interrupt: Interrupt) -> Result<Self> {
+    fn with_table(
+        mmse: Arc<Mmse>,
+        channel: Arc<dyn Channel>,
+        interrupt: Interrupt,
+    ) -> Result<Self> {
         let mut precision = Precision::new(at_power(&channel, 0.0)?, mmse.power)?;
         precision.set_interrupt(interrupt.clone());
-        Ok(Self { mmse, channel, precision, interrupt })
+        Ok(Self {
+            mmse,
+            channel,
+            precision,
+            interrupt,
+        })
     }
 
     /// The theory with the noise that the channel's `snr` means at `delta`; `None` if it has no `snr`.
     pub fn at_delta(&self, delta: f64) -> Result<Option<Self>> {
-        let fixed = |_| Self::with_table(Arc::clone(&self.mmse), at_power(&self.channel, self.mmse.power / delta)?, self.interrupt.clone());
+        let fixed = |_| {
+            Self::with_table(
+                Arc::clone(&self.mmse),
+                at_power(&self.channel, self.mmse.power / delta)?,
+                self.interrupt.clone(),
+            )
+        };
         crate::error::require_delta(delta)?;
         self.channel.snr().map(fixed).transpose()
     }
@@ -53,8 +68,11 @@ impl Theory {
         let Some(snr) = self.channel.snr() else {
             return Ok(0.0);
         };
-        let is_on_z = self.channel.scale_free_noise().is_some() || self.channel.outputs().density_from.is_none();
-        require(is_on_z, || "this channel's noise is not added to z, so its `snr` serves only at a given delta; state `noise-var`".into())?;
+        let is_on_z = self.channel.scale_free_noise().is_some()
+            || self.channel.outputs().density_from.is_none();
+        require(is_on_z, || {
+            "this channel's noise is not added to z, so its `snr` serves only at a given delta; state `noise-var`".into()
+        })?;
         Ok(self.mmse.power / (delta * snr))
     }
 
@@ -135,7 +153,8 @@ impl Theory {
     /// S(x): the snr that an iid design gives an estimate whose error is `x`.
     pub(crate) fn snr(&self, x: f64, delta: f64) -> Result<f64> {
         let noise = self.excess_noise(delta)?;
-self.precision.at(x / delta + noise, self.mmse.power / delta + noise)
+        self.precision
+            .at(x / delta + noise, self.mmse.power / delta + noise)
     }
 }
 

@@ -70,15 +70,23 @@ impl Theory {
     /// The δ above which the least ℓ1 norm finds a signal from exact linear measurements, if it has an atom at 0.
     pub fn l1_threshold(&self) -> Result<Option<f64>> {
         let (prior, parts) = (self.prior(), self.prior().components());
-        let Some(zero) = parts.iter().find(|part| part.is_zero() && prior.group() == 1) else {
+        let Some(zero) = parts
+            .iter()
+            .find(|part| part.is_zero() && prior.group() == 1)
+        else {
             return Ok(None);
         };
         // The worst risk of soft thresholding at λ.
         let tail = |u: f64| log_normal_cdf(-u).exp();
         let risk = |lambda: f64| {
             let of_noise = match prior.field() {
-                Field::Real => 2.0 * ((1.0 + lambda * lambda) * tail(lambda) - lambda * log_normal_density(lambda, 1.0).exp()),
-                Field::Complex => (-lambda * lambda).exp() - 2.0 * PI.sqrt() * lambda * tail(SQRT_2 * lambda),
+                Field::Real => {
+                    2.0 * ((1.0 + lambda * lambda) * tail(lambda)
+                        - lambda * log_normal_density(lambda, 1.0).exp())
+                }
+                Field::Complex => {
+                    (-lambda * lambda).exp() - 2.0 * PI.sqrt() * lambda * tail(SQRT_2 * lambda)
+                }
             };
             Ok(-(1.0 - zero.weight) * (1.0 + lambda * lambda) - zero.weight * of_noise)
         };

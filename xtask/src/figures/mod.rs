@@ -49,7 +49,7 @@ const FIGURES: &[(&str, Draw)] = &[
     ),
     ("group-testing", applications::group_testing),
     ("pictures", pictures::figure),
-("yes-or-no", plans::figure),
+    ("yes-or-no", plans::figure),
 ];
 
 const TRIALS: usize = 20;

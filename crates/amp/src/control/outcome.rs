@@ -53,15 +53,30 @@ impl Seen {
         Self {
             r: join(&|([re, im], _)| if is_real { re } else { re.hypot(im) }),
             f: join(&|(_, f)| f),
-phases: if problem.model.prior().is_some_and(|prior| !prior.symbols().is_empty()) { join(&|([re, im], _)| im.atan2(re)) } else { Vec::new() },
+            phases: if problem
+                .model
+                .prior()
+                .is_some_and(|prior| !prior.symbols().is_empty())
+            {
+                join(&|([re, im], _)| im.atan2(re))
+            } else {
+                Vec::new()
+            },
         }
     }
 
     /// Each entry's chance of each symbol.
     fn symbol_chances(&self, symbols: &[Complex64]) -> Array2<f64> {
-        let log = |(entry, symbol): (usize, usize)| 2.0 * (Complex64::from_polar(self.r[entry], -self.phases[entry]) * symbols[symbol]).re - self.f[entry] * symbols[symbol].norm_sqr();
+        let log = |(entry, symbol): (usize, usize)| {
+            2.0 * (Complex64::from_polar(self.r[entry], -self.phases[entry]) * symbols[symbol]).re
+                - self.f[entry] * symbols[symbol].norm_sqr()
+        };
         let mut table = Array2::from_shape_fn((self.f.len(), symbols.len()), log);
-        table.as_slice_mut().into_iter().flat_map(|all| all.chunks_mut(symbols.len())).for_each(normalise);
+        table
+            .as_slice_mut()
+            .into_iter()
+            .flat_map(|all| all.chunks_mut(symbols.len()))
+            .for_each(normalise);
         table
     }
 
@@ -150,7 +165,11 @@ impl Outcome {
             let Seen { r, f, .. } = self.seen.as_ref()?;
             return Some(Array1::from(prior.activities(r, f)?).into_dyn());
         } else if !prior.symbols().is_empty() {
-            let table = self.belief.chances.clone().or_else(|| Some(self.seen.as_ref()?.symbol_chances(prior.symbols())));
+            let table = self
+                .belief
+                .chances
+                .clone()
+                .or_else(|| Some(self.seen.as_ref()?.symbol_chances(prior.symbols())));
             return table.map(Array2::into_dyn);
         }
         let (parts, zero) = (prior.components(), prior.null_component());

@@ -60,7 +60,9 @@ pub(super) fn model(recovery: &Recovery<'_>, field: Field, basis: Option<Basis>)
         (None, _) if recovery.is_for_items() => "bernoulli".parse()?,
         (None, _) => PriorFamily::general(field)?,
     };
-    if !super::joint::is_asked_for(recovery) { require_groups(recovery, prior.function().granularity())?; }
+    if !super::joint::is_asked_for(recovery) {
+        require_groups(recovery, prior.function().granularity())?;
+    }
     let channel = recovery
         .channel
         .clone()
@@ -82,8 +84,7 @@ pub(super) fn model(recovery: &Recovery<'_>, field: Field, basis: Option<Basis>)
     }
     let model = Model {
         is_on_real_axis,
-        is_general: recovery.prior.is_none()
-            && !recovery.is_for_items(),
+        is_general: recovery.prior.is_none() && !recovery.is_for_items(),
         ..Model::new(prior.clone(), channel)
     };
     Ok(match basis.filter(|_| prior.is_open()) {
@@ -108,7 +109,13 @@ fn require_groups(recovery: &Recovery<'_>, granularity: Granularity) -> Result<(
         Granularity::Group(size) if !n.is_multiple_of(size) => refuse(format!(
             "the {n} unknowns are no whole number of groups of {size}"
         )),
-        Granularity::Group(size) if recovery.design().is_some_and(|own| own.layout.section().is_multiple_of(size)) => Ok(()),
+        Granularity::Group(size)
+            if recovery
+                .design()
+                .is_some_and(|own| own.layout.section().is_multiple_of(size)) =>
+        {
+            Ok(())
+        }
         _ if is_coupled => refuse(
             "a coupled design deals out single entries, but this denoiser needs several together; make it with `--section-size`",
         ),

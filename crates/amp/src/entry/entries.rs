@@ -77,7 +77,10 @@ pub(super) fn solve(
         .chunks(m * output_field.width())
         .map(|y| prepared(y, output_field, &model));
     let (mut ys, mut centring) = (ys.collect::<Result<Vec<_>>>()?, Centring::default());
-    if is_pooled && recovery.is_for_items() { ys.iter().try_for_each(|y| super::plans::require_counts(y))?; }
+    if is_pooled && recovery.is_for_items() {
+        ys.iter()
+            .try_for_each(|y| super::plans::require_counts(y))?;
+    }
     for y in ys.iter_mut().filter(|_| is_centred) {
         centring.centre(y.to_mut(), &table.counts(m));
     }
@@ -131,7 +134,8 @@ pub(super) fn solve(
         solution
     });
     Ok(Solutions {
-        runs: runs.collect(), are_pooled: is_pooled && recovery.is_for_items(),
+        runs: runs.collect(),
+        are_pooled: is_pooled && recovery.is_for_items(),
         storage,
         shape,
     })

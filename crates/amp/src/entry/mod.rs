@@ -3,6 +3,7 @@
 mod assumptions;
 mod engines;
 mod entries;
+mod joint;
 mod pictures;
 mod plans;
 mod pools;
@@ -12,7 +13,6 @@ mod sampling;
 mod solutions;
 mod sources;
 mod symbols;
-mod joint;
 
 pub use pools::standard_channel;
 pub use recovery::Recovery;

@@ -165,7 +165,12 @@ impl Scene<'_> {
             signs.push(own);
         }
         Ok((
-            Solutions { runs, storage, shape, are_pooled: false },
+            Solutions {
+                runs,
+                storage,
+                shape,
+                are_pooled: false,
+            },
             signs,
         ))
     }
@@ -285,9 +290,7 @@ pub(super) fn solve(
     // A design's basis or pools say what it was made for.
     let is_open = design.is_none_or(|own| match own.ensemble {
         Ensemble::Picture => true,
-        ensemble => {
-            !ensemble.has_pools() && own.basis.is_none() && recovery.basis.is_none()
-        }
+        ensemble => !ensemble.has_pools() && own.basis.is_none() && recovery.basis.is_none(),
     });
     let is_large = recovery
         .sides()

@@ -80,9 +80,9 @@ impl ByPools<'_> {
     /// noise. The result is kept only if it fits every count.
     fn settle(&self, counts: &[f64], outcome: &mut Outcome) -> Result<()> {
         let (belief, prior) = (&mut outcome.belief, outcome.model.prior());
-        if !prior
-            .is_some_and(|prior| prior.prevalence().is_some() && belief.mse <= NEARLY_SOLVED * prior.variance())
-        {
+        if !prior.is_some_and(|prior| {
+            prior.prevalence().is_some() && belief.mse <= NEARLY_SOLVED * prior.variance()
+        }) {
             return Ok(());
         }
         let values = Vec::from_iter(

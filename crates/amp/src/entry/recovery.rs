@@ -6,8 +6,8 @@ use ndarray::{Array1, ArrayView1, Dimension, IxDyn};
 use sensing::{BasisKind, Design, DesignMap, Ensemble, Instrument, Matrix};
 
 use super::assumptions::prior_basis;
-use super::{joint, pictures, plans};
 use super::solutions::{Solutions, storage_of};
+use super::{joint, pictures, plans};
 use crate::job::Table;
 use crate::{Error, Observer, Options, Result, Solution};
 
@@ -32,8 +32,8 @@ pub struct Recovery<'a> {
     pub(super) basis: Option<BasisKind>,
     shape: Option<[usize; 2]>,
     pub(super) is_colour: bool,
- pub(super) is_plan: bool,
- pub(super) is_joint: bool,
+    pub(super) is_plan: bool,
+    pub(super) is_joint: bool,
     pub(super) may_be_picture: bool,
     pub(super) options: Options,
     pub(super) start: Option<Values<'a, IxDyn>>,
@@ -56,7 +56,9 @@ impl<'a> Recovery<'a> {
             basis: None,
             shape: None,
             instrument: None,
-            is_colour: false, is_plan: false, is_joint: false,
+            is_colour: false,
+            is_plan: false,
+            is_joint: false,
             may_be_picture: true,
             options: Options::default(),
             start: None,
@@ -84,7 +86,10 @@ impl<'a> Recovery<'a> {
     /// For pooled tests, where the matrix has a 1 wherever a pool holds an item. The prior is `bernoulli` unless
     /// another is given, and a result that is NaN is left out.
     pub fn with_plan(matrix: impl Into<Matrix<'a>>) -> Self {
-        Self { is_plan: true, ..Self::with_matrix(matrix) }
+        Self {
+            is_plan: true,
+            ..Self::with_matrix(matrix)
+        }
     }
 
     /// For measurements of a design.
@@ -217,7 +222,9 @@ impl<'a> Recovery<'a> {
             return prior_basis(self).ok()?.is_none().then_some(1);
         };
         let prior = family.function().prior()?;
-        if !prior.symbols().is_empty() { return Some(prior.symbols().len()); }
+        if !prior.symbols().is_empty() {
+            return Some(prior.symbols().len());
+        }
         let (parts, has_zero) = (prior.components(), prior.null_component().is_some());
         let is_discrete = parts.iter().all(|part| part.variance == 0.0);
         let count = if has_zero { 1 } else { parts.len() };
@@ -343,14 +350,23 @@ impl<'a> Recovery<'a> {
         observer: &mut Observer<'_>,
     ) -> Result<Solutions> {
         self.options.check()?;
-        if self.channel.as_ref().and_then(|family| family.function().channel()?.snr()).is_some() {
-            return refuse("`snr` is for trials and theory; give `noise-var`, or leave it out to learn it");
+        if self
+            .channel
+            .as_ref()
+            .and_then(|family| family.function().channel()?.snr())
+            .is_some()
+        {
+            return refuse(
+                "`snr` is for trials and theory; give `noise-var`, or leave it out to learn it",
+            );
         }
         if let Source::Matrix(matrix) = &self.source {
             matrix.check_shape()?;
         }
         let (y, deadline) = (self.measured(y.into().into_dyn()), self.deadline()?);
-        if joint::is_asked_for(self) { return joint::solve(self, y, deadline, observer); }
+        if joint::is_asked_for(self) {
+            return joint::solve(self, y, deadline, observer);
+        }
         match plans::plan_for(self, &y)? {
             Some(plan) => plans::solve(self, &plan, y, deadline, observer),
             None => pictures::solve(self, y, deadline, observer),

@@ -4,8 +4,8 @@ use glm_core::{Role, Values};
 use ndarray::ShapeBuilder;
 use sensing::{Matrix, Operator, Survey, require_memory};
 
-use super::symbols::by_detection;
 use super::engines::{TINY, is_within, size};
+use super::symbols::by_detection;
 use crate::control::attempts::{Engine, best_of};
 use crate::control::driver::drive;
 use crate::control::outcome::Outcome;
@@ -162,7 +162,8 @@ pub(super) fn pass_then_sample(
     jobs: &[Job<'_>],
     observer: &mut Observer<'_>,
 ) -> Result<Vec<Outcome>> {
-    if let Some(outcomes) = by_detection(sampler.operator, model, sampler.settings, jobs, observer)? {
+    if let Some(outcomes) = by_detection(sampler.operator, model, sampler.settings, jobs, observer)?
+    {
         return Ok(outcomes);
     }
     sampler.check(model)?;

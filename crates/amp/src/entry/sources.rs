@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use glm_core::{Denoiser, Field, Granularity};
 use sc_design::Layout;
 use sensing::{
-    Basis, Design, DesignMap, Ensemble, InBasis, Matrix, Operator, Pools, Precision, Products, Spectrum,
-    Survey,
+    Basis, Design, DesignMap, Ensemble, InBasis, Matrix, Operator, Pools, Precision, Products,
+    Spectrum, Survey,
 };
 
 use super::engines::{ByGamp, ByPropagation, ByVamp, is_within, size};
@@ -47,27 +47,42 @@ fn on_map(
 ) -> Result<Vec<Outcome>> {
     let (design, basis) = (map.design(), basis.filter(|_| map.design().basis.is_none()));
     let is_uneven = matches!(design.ensemble, Ensemble::Picture | Ensemble::Plan { .. });
-    on_operator((map.operator(), map.pools()), is_uneven, basis, setting, jobs, observer)
+    on_operator(
+        (map.operator(), map.pools()),
+        is_uneven,
+        basis,
+        setting,
+        jobs,
+        observer,
+    )
 }
 
 /// Solves on a design's operator. One that `is_uneven` is treated as a user's matrix.
-pub(super) fn on_operator((operator, pools): (&dyn Operator, Option<&Pools>), is_uneven: bool, basis: Option<Basis>, setting @ (model, settings): (&Model, Settings<'_>), jobs: &[Job<'_>], observer: &mut Observer<'_>) -> Result<Vec<Outcome>> {
+pub(super) fn on_operator(
+    (operator, pools): (&dyn Operator, Option<&Pools>),
+    is_uneven: bool,
+    basis: Option<Basis>,
+    setting @ (model, settings): (&Model, Settings<'_>),
+    jobs: &[Job<'_>],
+    observer: &mut Observer<'_>,
+) -> Result<Vec<Outcome>> {
     let (shape @ [_, n], field) = (
         [operator.layout().m(), operator.layout().n()],
         operator.field(),
     );
     let signal = model.field_of_run(model.input.field().unwrap_or(field));
-    if signal != field
-        || settings.options.method == MethodChoice::Vamp
-        || is_uneven
-    {
+    if signal != field || settings.options.method == MethodChoice::Vamp || is_uneven {
         let matrix = Matrix::from_products(shape, field, operator.precision(), Whole(operator));
         return on_matrix((&matrix, signal), basis, setting, jobs, observer);
     }
     let in_basis = basis.map(|basis| InBasis::<dyn Operator>::new(operator, basis, n, field));
     let in_basis = in_basis.transpose()?;
     let operator = in_basis.as_ref().map_or(operator, |own| own);
-    let gamp = ByGamp { operator, survey: None, settings };
+    let gamp = ByGamp {
+        operator,
+        survey: None,
+        settings,
+    };
     let sampler = BySampler {
         operator,
         is_coherent: false,

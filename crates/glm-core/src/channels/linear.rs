@@ -122,8 +122,15 @@ impl Channel for ComplexLinear {
     }
 
     fn log_evidences(&self, p: &[f64], y: &[f64], tau: &[f64]) -> Result<Vec<f64>> {
-        let entries = p.chunks(2).zip(y.chunks(2)).zip(tau.iter().map(|tau| tau + self.noise.variance));
-        Ok(entries.map(|((p, y), variance)| -variance.ln() - ((y[0] - p[0]).powi(2) + (y[1] - p[1]).powi(2)) / variance).collect())
+        let entries = p
+            .chunks(2)
+            .zip(y.chunks(2))
+            .zip(tau.iter().map(|tau| tau + self.noise.variance));
+        Ok(entries
+            .map(|((p, y), variance)| {
+                -variance.ln() - ((y[0] - p[0]).powi(2) + (y[1] - p[1]).powi(2)) / variance
+            })
+            .collect())
     }
 
     fn output_field(&self) -> Field {

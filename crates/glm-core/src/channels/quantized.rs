@@ -193,7 +193,9 @@ impl Channel for Quantized {
         spec.with("noise-var", self.noise.variance)
     }
 
-    fn for_complex(&self) -> Option<Arc<dyn Channel>> { super::parts::OnParts::of(Arc::new(self.clone())) }
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> {
+        super::parts::OnParts::of(Arc::new(self.clone()))
+    }
 
     fn outputs(&self) -> Outputs {
         Outputs::only(

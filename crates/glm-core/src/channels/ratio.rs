@@ -18,7 +18,10 @@ pub(crate) struct AtRatio {
 impl AtRatio {
     pub fn of(channel: &dyn Channel, snr: f64) -> Result<Arc<dyn Channel>> {
         require_positive("snr", snr)?;
-        Ok(Arc::new(Self { unit: with_noise(channel, snr.recip())?, snr }))
+        Ok(Arc::new(Self {
+            unit: with_noise(channel, snr.recip())?,
+            snr,
+        }))
     }
 }
 
@@ -57,7 +60,10 @@ impl Channel for AtRatio {
     }
 
     fn for_complex(&self) -> Option<Arc<dyn Channel>> {
-        Some(Arc::new(Self { unit: self.unit.for_complex()?, snr: self.snr }))
+        Some(Arc::new(Self {
+            unit: self.unit.for_complex()?,
+            snr: self.snr,
+        }))
     }
 
     fn output_field(&self) -> Field {

@@ -77,7 +77,9 @@ impl Channel for Sign {
         true
     }
 
-    fn for_complex(&self) -> Option<Arc<dyn Channel>> { super::parts::OnParts::of(Arc::new(*self)) }
+    fn for_complex(&self) -> Option<Arc<dyn Channel>> {
+        super::parts::OnParts::of(Arc::new(*self))
+    }
 
     fn outputs(&self) -> Outputs {
         Outputs::only(vec![-1.0, 1.0])

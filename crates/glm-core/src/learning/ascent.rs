@@ -25,7 +25,9 @@ impl<F: Adjustable + ?Sized> Parametric<F> {
     pub fn ascend(&mut self, log_likelihood: impl Fn(&F) -> f64) -> Result<bool> {
         let mut has_moved = false;
         for (index, _) in self.learned() {
-            let next = climb(self, index, f64::MIN, |function| Ok(log_likelihood(function)))?;
+            let next = climb(self, index, f64::MIN, |function| {
+                Ok(log_likelihood(function))
+            })?;
             has_moved |= next.map(|next| *self = next).is_some();
         }
         Ok(has_moved)

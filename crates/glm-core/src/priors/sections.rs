@@ -28,9 +28,14 @@ impl Sections {
 
     /// Sections of this size, which is at least 2.
     pub fn new(size: usize) -> Result<Self> {
-        require((2..=Self::MAX_SIZE).contains(&size), || format!("size must be from 2 to {}, not {size}", Self::MAX_SIZE))?;
+        require((2..=Self::MAX_SIZE).contains(&size), || {
+            format!("size must be from 2 to {}, not {size}", Self::MAX_SIZE)
+        })?;
         let share = (size as f64).recip();
-        Ok(Self { size, entry: Mixture::free(&[1.0 - share, 0.0, 0.0, share, (size as f64).sqrt(), 0.0])? })
+        Ok(Self {
+            size,
+            entry: Mixture::free(&[1.0 - share, 0.0, 0.0, share, (size as f64).sqrt(), 0.0])?,
+        })
     }
 }
 
@@ -42,7 +47,9 @@ fn greatest(values: &[f64]) -> f64 {
             tops[lane] = larger(chunk[lane], tops[lane]);
         }
     }
-    tops.iter().chain(rest).fold(f64::MIN, |top, &value| larger(value, top))
+    tops.iter()
+        .chain(rest)
+        .fold(f64::MIN, |top, &value| larger(value, top))
 }
 
 impl Prior for Sections {
@@ -67,17 +74,31 @@ impl Prior for Sections {
 
     fn activities(&self, r: &[f64], f: &[f64]) -> Option<Vec<f64>> {
         let (mut means, mut variances) = (r.to_vec(), r.to_vec());
-        self.denoise(r, Level::PerEntry(f), &mut means, &mut variances).ok()?;
-        Some(means.iter().map(|mean| (mean / (self.size as f64).sqrt()).min(1.0)).collect())
+        self.denoise(r, Level::PerEntry(f), &mut means, &mut variances)
+            .ok()?;
+        Some(
+            means
+                .iter()
+                .map(|mean| (mean / (self.size as f64).sqrt()).min(1.0))
+                .collect(),
+        )
     }
 
     fn components(&self) -> Vec<Component> {
         self.entry.components()
     }
 
-    fn denoise(&self, r: &[f64], f: Level<'_>, mean: &mut [f64], variance: &mut [f64]) -> Result<()> {
+    fn denoise(
+        &self,
+        r: &[f64],
+        f: Level<'_>,
+        mean: &mut [f64],
+        variance: &mut [f64],
+    ) -> Result<()> {
         let (size, height) = (self.size, (self.size as f64).sqrt());
-        let sections = r.chunks(size).zip(mean.chunks_mut(size).zip(variance.chunks_mut(size)));
+        let sections = r
+            .chunks(size)
+            .zip(mean.chunks_mut(size).zip(variance.chunks_mut(size)));
         dispatch(
             #[inline(always)]
             || {
@@ -85,12 +106,17 @@ impl Prior for Sections {
                     let scores = match f {
                         Level::Uniform(_) => r,
                         Level::PerEntry(f) => {
-                            variance.iter_mut().zip(r.iter().zip(&f[start..])).for_each(|(score, (r, f))| *score = r - 0.5 * height * f);
+                            variance
+                                .iter_mut()
+                                .zip(r.iter().zip(&f[start..]))
+                                .for_each(|(score, (r, f))| *score = r - 0.5 * height * f);
                             &*variance
                         }
                     };
                     let top = greatest(scores);
-                    mean.iter_mut().zip(scores).for_each(|(mean, score)| *mean = exp(larger(height * (score - top), -200.0)));
+                    mean.iter_mut().zip(scores).for_each(|(mean, score)| {
+                        *mean = exp(larger(height * (score - top), -200.0))
+                    });
                     let scale = height / sum(mean);
                     for (mean, variance) in mean.iter_mut().zip(variance) {
                         // Smaller means would slow a product in single precision, and change nothing.

@@ -35,12 +35,29 @@ impl std::fmt::Debug for Batched {
 }
 
 /// Scores by the midpoint rule, on a window that closes in on each posterior.
-fn integrated(likelihood: &Likelihood<'_>, p: &[f64], y: &[f64], tau: &[f64]) -> Result<Vec<Score>> {
-    let mut scores = vec![Score { log_evidence: f64::NEG_INFINITY, s: 0.0, slope: 0.0 }; p.len()];
-    let mut open = Vec::from_iter((0..p.len()).map(|index| (index, -REACH, 2.0 * REACH / NODES as f64)));
-    let nodes = |&(_, first, step): &(usize, f64, f64)| (0..NODES).map(move |node| first + step * (node as f64 + 0.5));
+fn integrated(
+    likelihood: &Likelihood<'_>,
+    p: &[f64],
+    y: &[f64],
+    tau: &[f64],
+) -> Result<Vec<Score>> {
+    let mut scores = vec![
+        Score {
+            log_evidence: f64::NEG_INFINITY,
+            s: 0.0,
+            slope: 0.0
+        };
+        p.len()
+    ];
+    let mut open =
+        Vec::from_iter((0..p.len()).map(|index| (index, -REACH, 2.0 * REACH / NODES as f64)));
+    let nodes = |&(_, first, step): &(usize, f64, f64)| {
+        (0..NODES).map(move |node| first + step * (node as f64 + 0.5))
+    };
     for _ in 0..MOST_ZOOMS {
-        let pairs = open.iter().flat_map(|window| nodes(window).map(|u| (y[window.0], p[window.0] + u * tau[window.0].sqrt())));
+        let pairs = open.iter().flat_map(|window| {
+            nodes(window).map(|u| (y[window.0], p[window.0] + u * tau[window.0].sqrt()))
+        });
         let (ys, zs): (Vec<_>, Vec<_>) = pairs.unzip();
         if ys.is_empty() {
             break;
@@ -48,16 +65,40 @@ fn integrated(likelihood: &Likelihood<'_>, p: &[f64], y: &[f64], tau: &[f64]) ->
         let values = likelihood(&ys, &zs)?;
         let zoom = |(window, values): (&(usize, f64, f64), &[f64])| {
             let (&(index, first, step), mut logs) = (window, [0.0; NODES]);
-            logs.iter_mut().zip(nodes(window).zip(values)).for_each(|(log, (u, value))| *log = value + log_normal_density(u, 1.0));
+            logs.iter_mut()
+                .zip(nodes(window).zip(values))
+                .for_each(|(log, (u, value))| *log = value + log_normal_density(u, 1.0));
             let top = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            let (low, high) = (logs.iter().position(|&log| log > top - DEPTH)?, logs.iter().rposition(|&log| log > top - DEPTH)?);
-            let moment = |power: i32, about: f64| nodes(window).zip(logs).map(|(u, log)| (log - top).exp() * (u - about).powi(power)).sum::<f64>();
+            let (low, high) = (
+                logs.iter().position(|&log| log > top - DEPTH)?,
+                logs.iter().rposition(|&log| log > top - DEPTH)?,
+            );
+            let moment = |power: i32, about: f64| {
+                nodes(window)
+                    .zip(logs)
+                    .map(|(u, log)| (log - top).exp() * (u - about).powi(power))
+                    .sum::<f64>()
+            };
             let mass = moment(0, 0.0);
             let mean = moment(1, 0.0) / mass;
-            scores[index] = Score { log_evidence: top + (mass * step).ln(), s: mean / tau[index].sqrt(), slope: (1.0 - moment(2, mean) / mass) / tau[index] };
-            (high - low < NODES / 3).then(|| (index, first + step * (low as f64 - 0.5), step * (high - low + 2) as f64 / NODES as f64))
+            scores[index] = Score {
+                log_evidence: top + (mass * step).ln(),
+                s: mean / tau[index].sqrt(),
+                slope: (1.0 - moment(2, mean) / mass) / tau[index],
+            };
+            (high - low < NODES / 3).then(|| {
+                (
+                    index,
+                    first + step * (low as f64 - 0.5),
+                    step * (high - low + 2) as f64 / NODES as f64,
+                )
+            })
         };
-        open = open.iter().zip(values.chunks(NODES)).filter_map(zoom).collect();
+        open = open
+            .iter()
+            .zip(values.chunks(NODES))
+            .filter_map(zoom)
+            .collect();
     }
     Ok(scores)
 }
@@ -68,29 +109,67 @@ impl Batched {
         let (p, tau) = ([-1.7, -0.31, 0.6, 2.9], [0.5; 4]);
         let y = sampler(&p, 0)?;
         let [own, mirrored] = [scorer(&p, &y, &tau)?, scorer(&p.map(|p| -p), &y, &tau)?];
-        let is_symmetric = own.iter().zip(mirrored).all(|(own, other)| (own.s + other.s).abs() < 1e-6 * own.s.abs());
-        Ok(Self { spec: spec_of(own.iter().map(|score| score.s).chain(y)), scorer, sampler, is_symmetric })
+        let is_symmetric = own
+            .iter()
+            .zip(mirrored)
+            .all(|(own, other)| (own.s + other.s).abs() < 1e-6 * own.s.abs());
+        Ok(Self {
+            spec: spec_of(own.iter().map(|score| score.s).chain(y)),
+            scorer,
+            sampler,
+            is_symmetric,
+        })
     }
 
     /// The same from a log-likelihood, which is integrated for each score.
-    pub fn from_likelihood(likelihood: Arc<Likelihood<'static>>, sampler: Box<Sampler>) -> Result<Self> {
-        Self::new(Box::new(move |p, y, tau| integrated(&*likelihood, p, y, tau)), sampler)
+    pub fn from_likelihood(
+        likelihood: Arc<Likelihood<'static>>,
+        sampler: Box<Sampler>,
+    ) -> Result<Self> {
+        Self::new(
+            Box::new(move |p, y, tau| integrated(&*likelihood, p, y, tau)),
+            sampler,
+        )
     }
 }
 
 impl Channel for Batched {
     fn score(&self, p: f64, y: f64, tau: f64) -> Score {
-        (self.scorer)(&[p], &[y], &[tau]).map_or(Score { log_evidence: f64::NAN, s: f64::NAN, slope: f64::NAN }, |scores| scores[0])
+        (self.scorer)(&[p], &[y], &[tau]).map_or(
+            Score {
+                log_evidence: f64::NAN,
+                s: f64::NAN,
+                slope: f64::NAN,
+            },
+            |scores| scores[0],
+        )
     }
 
-    fn scores(&self, p: &[f64], y: &[f64], tau: Level<'_>, s: &mut [f64], slope: &mut [f64]) -> Result<()> {
-        let scores = (self.scorer)(p, y, &Vec::from_iter((0..p.len()).map(|index| tau.at(index))))?;
-        s.iter_mut().zip(slope).zip(scores).for_each(|((s, slope), score)| (*s, *slope) = (score.s, score.slope));
+    fn scores(
+        &self,
+        p: &[f64],
+        y: &[f64],
+        tau: Level<'_>,
+        s: &mut [f64],
+        slope: &mut [f64],
+    ) -> Result<()> {
+        let scores = (self.scorer)(
+            p,
+            y,
+            &Vec::from_iter((0..p.len()).map(|index| tau.at(index))),
+        )?;
+        s.iter_mut()
+            .zip(slope)
+            .zip(scores)
+            .for_each(|((s, slope), score)| (*s, *slope) = (score.s, score.slope));
         Ok(())
     }
 
     fn log_evidences(&self, p: &[f64], y: &[f64], tau: &[f64]) -> Result<Vec<f64>> {
-        Ok((self.scorer)(p, y, tau)?.iter().map(|score| score.log_evidence).collect())
+        Ok((self.scorer)(p, y, tau)?
+            .iter()
+            .map(|score| score.log_evidence)
+            .collect())
     }
 
     fn sample(&self, rng: &mut dyn Rng, z: &[f64], y: &mut [f64]) {

@@ -39,26 +39,50 @@ impl std::fmt::Debug for Tabulated {
 }
 
 fn agree(a: &[f64], b: &[f64]) -> bool {
-    a.iter().zip(b).all(|(a, b)| a == b || (a - b).abs() <= 1e-7 * (1.0 + a.abs()))
+    a.iter()
+        .zip(b)
+        .all(|(a, b)| a == b || (a - b).abs() <= 1e-7 * (1.0 + a.abs()))
 }
 
 /// The channel in tables, if y takes just these `outputs`, or else is z plus noise. `None` for any other.
-pub fn tabulate_channel(likelihood: &Likelihood<'_>, outputs: Option<&[f64]>) -> Result<Option<Arc<dyn Channel>>> {
+pub fn tabulate_channel(
+    likelihood: &Likelihood<'_>,
+    outputs: Option<&[f64]>,
+) -> Result<Option<Arc<dyn Channel>>> {
     let along = |y: f64| move |z: &[f64]| likelihood(&vec![y; z.len()], z);
     let (law, is_symmetric) = if let Some(outputs) = outputs {
-        let is_valid = (2..=MOST_OUTPUTS).contains(&outputs.len()) && outputs.iter().all(|y| y.is_finite());
-        require(is_valid, || format!("a channel has from 2 to {MOST_OUTPUTS} outputs, each a finite number"))?;
-        let rows = outputs.iter().map(|&y| Ok([along(y)(&PROBES)?, along(y)(&PROBES.map(|z| -z))?])).collect::<Result<Vec<_>>>()?;
+        let is_valid =
+            (2..=MOST_OUTPUTS).contains(&outputs.len()) && outputs.iter().all(|y| y.is_finite());
+        require(is_valid, || {
+            format!("a channel has from 2 to {MOST_OUTPUTS} outputs, each a finite number")
+        })?;
+        let rows = outputs
+            .iter()
+            .map(|&y| Ok([along(y)(&PROBES)?, along(y)(&PROBES.map(|z| -z))?]))
+            .collect::<Result<Vec<_>>>()?;
         for (index, z) in PROBES.iter().enumerate() {
             let total: f64 = rows.iter().map(|row| row[0][index].exp()).sum();
-            require((total - 1.0).abs() < WHOLE, || format!("the outputs' chances add up to {total} at z = {z}, not 1"))?;
+            require((total - 1.0).abs() < WHOLE, || {
+                format!("the outputs' chances add up to {total} at z = {z}, not 1")
+            })?;
         }
         let tables = outputs.iter().map(|&y| Ok((y, Pieces::of(&along(y))?)));
-        (Law::Outputs(tables.collect::<Result<_>>()?), rows.iter().all(|row| agree(&row[0], &row[1])))
+        (
+            Law::Outputs(tables.collect::<Result<_>>()?),
+            rows.iter().all(|row| agree(&row[0], &row[1])),
+        )
     } else {
         let offsets = PROBES.map(|offset| [offset, 0.01 * offset]).concat();
-        let at = |z: f64| likelihood(&Vec::from_iter(offsets.iter().map(|offset| z + offset)), &vec![z; offsets.len()]);
-        let (plain, moved) = (at(0.0)?, PROBES.into_iter().map(at).collect::<Result<Vec<_>>>()?);
+        let at = |z: f64| {
+            likelihood(
+                &Vec::from_iter(offsets.iter().map(|offset| z + offset)),
+                &vec![z; offsets.len()],
+            )
+        };
+        let (plain, moved) = (
+            at(0.0)?,
+            PROBES.into_iter().map(at).collect::<Result<Vec<_>>>()?,
+        );
         if !moved.iter().all(|own| agree(own, &plain)) {
             return Ok(None);
         }
@@ -67,19 +91,38 @@ pub fn tabulate_channel(likelihood: &Likelihood<'_>, outputs: Option<&[f64]>) ->
         (Law::Noise(pieces, density), false)
     };
     let spec = match &law {
-        Law::Outputs(tables) => spec_of(tables.iter().flat_map(|(y, pieces)| pieces.fingerprint().chain([*y]))),
+        Law::Outputs(tables) => spec_of(
+            tables
+                .iter()
+                .flat_map(|(y, pieces)| pieces.fingerprint().chain([*y])),
+        ),
         Law::Noise(pieces, _) => spec_of(pieces.fingerprint()),
     };
-    Ok(Some(Arc::new(Tabulated { law, spec, is_symmetric })))
+    Ok(Some(Arc::new(Tabulated {
+        law,
+        spec,
+        is_symmetric,
+    })))
 }
 
 impl Channel for Tabulated {
     fn score(&self, p: f64, y: f64, tau: f64) -> Score {
         match &self.law {
-            Law::Outputs(tables) => tables.iter().find(|table| table.0 == y).unwrap_or(&tables[0]).1.weighed(p, tau).score,
+            Law::Outputs(tables) => {
+                tables
+                    .iter()
+                    .find(|table| table.0 == y)
+                    .unwrap_or(&tables[0])
+                    .1
+                    .weighed(p, tau)
+                    .score
+            }
             Law::Noise(pieces, density) => {
                 let own = pieces.weighed(p - y, tau).score;
-                Score { log_evidence: own.log_evidence - density.moments[0], ..own }
+                Score {
+                    log_evidence: own.log_evidence - density.moments[0],
+                    ..own
+                }
             }
         }
     }
@@ -94,7 +137,13 @@ impl Channel for Tabulated {
                         left -= table.1.weighed(z, 1e-20).score.log_evidence.exp();
                         left < 0.0
                     });
-                    let likeliest = || tables.iter().max_by(|a, b| self.score(z, a.0, 1e-20).log_evidence.total_cmp(&self.score(z, b.0, 1e-20).log_evidence));
+                    let likeliest = || {
+                        tables.iter().max_by(|a, b| {
+                            self.score(z, a.0, 1e-20)
+                                .log_evidence
+                                .total_cmp(&self.score(z, b.0, 1e-20).log_evidence)
+                        })
+                    };
                     drawn.or_else(likeliest).map_or(f64::NAN, |table| table.0)
                 }
             };

@@ -47,9 +47,20 @@ impl Piece {
         let [a, b, c] = [0, points.len() / 2, points.len() - 1].map(|index| points[index]);
         let [first, second] = [(b.1 - a.1) / (b.0 - a.0), (c.1 - b.1) / (c.0 - b.0)];
         let bend = 2.0 * (first - second) / (c.0 - a.0);
-        let (anchor, slope) = if a.1 > c.1 { (a, first + 0.5 * bend * (b.0 - a.0)) } else { (c, second - 0.5 * bend * (c.0 - b.0)) };
+        let (anchor, slope) = if a.1 > c.1 {
+            (a, first + 0.5 * bend * (b.0 - a.0))
+        } else {
+            (c, second - 0.5 * bend * (c.0 - b.0))
+        };
         let top = points.iter().fold(f64::MIN, |top, point| top.max(point.1));
-        Self { ends: [a.0, c.0], anchor: anchor.0, value: anchor.1, slope, bend, top }
+        Self {
+            ends: [a.0, c.0],
+            anchor: anchor.0,
+            value: anchor.1,
+            slope,
+            bend,
+            top,
+        }
     }
 
     fn at(&self, z: f64) -> f64 {
@@ -59,8 +70,12 @@ impl Piece {
     /// Whether it passes through all the points. A convex one must be short, as no Gaussian bounds it.
     fn fits(&self, points: &[Point], top: f64) -> bool {
         let allowed = |value: f64| TOLERANCE * (1.0 + 0.1 * (top - value).powi(2));
-        let is_short = self.bend * (self.ends[1] - self.ends[0]).powi(2) > -0.05 * (1.0 + top - self.top);
-        is_short && points.iter().all(|&(z, value)| (self.at(z) - value).abs() <= allowed(value))
+        let is_short =
+            self.bend * (self.ends[1] - self.ends[0]).powi(2) > -0.05 * (1.0 + top - self.top);
+        is_short
+            && points
+                .iter()
+                .all(|&(z, value)| (self.at(z) - value).abs() <= allowed(value))
     }
 
     /// Its product with N(p, τ): the log-mass, the mean of z − p, the variance, and 1 − variance/τ.
@@ -68,37 +83,85 @@ impl Piece {
         let ([low, high], precision) = (self.ends, tau.recip() + self.bend);
         let (middle, half) = (0.5 * (low + high), 0.5 * (high - low));
         let rise = self.slope - self.bend * (middle - self.anchor) - (middle - p) / tau;
-        if 2.0 * (rise * half).abs() + (precision * half * half).abs() < GENTLE || precision <= 0.0 {
+        if 2.0 * (rise * half).abs() + (precision * half * half).abs() < GENTLE || precision <= 0.0
+        {
             let mut sums = [0.0; 3];
-            for (u, weight) in RULE.into_iter().flat_map(|[node, weight]| [(half * node, weight), (-half * node, weight)]) {
+            for (u, weight) in RULE
+                .into_iter()
+                .flat_map(|[node, weight]| [(half * node, weight), (-half * node, weight)])
+            {
                 let mass = weight * exp(u * (rise - 0.5 * precision * u) - (rise * half).abs());
                 sums = [sums[0] + mass, sums[1] + mass * u, sums[2] + mass * u * u];
             }
-            let (shift, height) = (sums[1] / sums[0], self.at(middle) + log_normal_density(middle - p, tau));
+            let (shift, height) = (
+                sums[1] / sums[0],
+                self.at(middle) + log_normal_density(middle - p, tau),
+            );
             let variance = sums[2] / sums[0] - shift * shift;
-            return [height + (rise * half).abs() + (half * sums[0]).ln(), middle - p + shift, variance, 1.0 - variance / tau];
+            return [
+                height + (rise * half).abs() + (half * sums[0]).ln(),
+                middle - p + shift,
+                variance,
+                1.0 - variance / tau,
+            ];
         }
-        let (pull, deviation) = (self.slope - self.bend * (p - self.anchor), precision.sqrt().recip());
-        let (shift, bin) = (pull / precision, Bin::new(low - p, high - p, pull / precision, precision.sqrt()));
-        let log_mass = self.at(p) + 0.5 * pull * shift - 0.5 * (self.bend * tau).ln_1p() + bin.log_mass();
-        [log_mass, shift + bin.side * bin.mean * deviation, (1.0 - bin.narrowing) / precision, (self.bend * tau + bin.narrowing) / (precision * tau)]
+        let (pull, deviation) = (
+            self.slope - self.bend * (p - self.anchor),
+            precision.sqrt().recip(),
+        );
+        let (shift, bin) = (
+            pull / precision,
+            Bin::new(low - p, high - p, pull / precision, precision.sqrt()),
+        );
+        let log_mass =
+            self.at(p) + 0.5 * pull * shift - 0.5 * (self.bend * tau).ln_1p() + bin.log_mass();
+        [
+            log_mass,
+            shift + bin.side * bin.mean * deviation,
+            (1.0 - bin.narrowing) / precision,
+            (self.bend * tau + bin.narrowing) / (precision * tau),
+        ]
     }
 }
 
 /// Points close enough that a parabola through every other one meets the rest, in runs of five.
 fn refined(function: &LogDensity<'_>) -> Result<Vec<[Point; 5]>> {
-    let octaves = Vec::from_iter((-2 * OCTAVES..=2 * OCTAVES).map(|step| (f64::from(step) / 2.0).exp2()));
-    let knots = Vec::from_iter(octaves.iter().rev().map(|knot| -knot).chain([0.0]).chain(octaves.iter().copied()));
-    let (mut open, mut runs, mut top) = (Vec::from_iter(knots.windows(2).map(|pair| [pair[0], pair[1]])), Vec::new(), f64::MIN);
+    let octaves =
+        Vec::from_iter((-2 * OCTAVES..=2 * OCTAVES).map(|step| (f64::from(step) / 2.0).exp2()));
+    let knots = Vec::from_iter(
+        octaves
+            .iter()
+            .rev()
+            .map(|knot| -knot)
+            .chain([0.0])
+            .chain(octaves.iter().copied()),
+    );
+    let (mut open, mut runs, mut top) = (
+        Vec::from_iter(knots.windows(2).map(|pair| [pair[0], pair[1]])),
+        Vec::new(),
+        f64::MIN,
+    );
     while !open.is_empty() {
-        let places = Vec::from_iter(open.drain(..).flat_map(|[low, high]| [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| low + share * (high - low))));
+        let places = Vec::from_iter(open.drain(..).flat_map(|[low, high]| {
+            [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| low + share * (high - low))
+        }));
         let values = function(&places)?;
-        require(values.iter().all(|value| *value < f64::INFINITY), || "a log-density must be a number or −∞ at every point".into())?;
-        require(5 * runs.len() + places.len() < MOST_POINTS, || "the log-density is too rough to tabulate".into())?;
+        require(values.iter().all(|value| *value < f64::INFINITY), || {
+            "a log-density must be a number or −∞ at every point".into()
+        })?;
+        require(5 * runs.len() + places.len() < MOST_POINTS, || {
+            "the log-density is too rough to tabulate".into()
+        })?;
         top = values.iter().fold(top, |top, value| top.max(*value));
         let points = Vec::from_iter(places.into_iter().zip(values));
         for run in points.as_chunks::<5>().0 {
-            let (low, high, zeros) = (run[0].0, run[4].0, run.iter().filter(|point| point.1 == f64::NEG_INFINITY).count());
+            let (low, high, zeros) = (
+                run[0].0,
+                run[4].0,
+                run.iter()
+                    .filter(|point| point.1 == f64::NEG_INFINITY)
+                    .count(),
+            );
             if zeros == 0 && Piece::through(run).fits(run, top) {
                 runs.push(*run);
             } else if zeros < 5 && high - low > 1e-13 * high.abs().max(1e-3) {
@@ -124,7 +187,10 @@ impl Pieces {
     /// The function in as few pieces as will do.
     pub fn of(function: &LogDensity<'_>) -> Result<Self> {
         let runs = refined(function)?;
-        let top = runs.as_flattened().iter().fold(f64::MIN, |top, point| top.max(point.1));
+        let top = runs
+            .as_flattened()
+            .iter()
+            .fold(f64::MIN, |top, point| top.max(point.1));
         let (mut pieces, mut points) = (Vec::new(), runs[0].to_vec());
         for run in &runs[1..] {
             let (kept, joins) = (points.len(), points[points.len() - 1].0 == run[0].0);
@@ -140,17 +206,30 @@ impl Pieces {
 
     /// The same without its far tails, in cells over which it varies little.
     pub fn in_cells(&self) -> Self {
-        let top = self.0.iter().fold(f64::MIN, |top, piece| top.max(piece.top));
+        let top = self
+            .0
+            .iter()
+            .fold(f64::MIN, |top, piece| top.max(piece.top));
         let (mut open, mut cells) = (Vec::from_iter(self.0.iter().rev().copied()), Vec::new());
         while let Some(piece) = open.pop() {
             let [low, high] = piece.ends;
-            let peak = if piece.bend > 0.0 { (piece.anchor + piece.slope / piece.bend).clamp(low, high) } else { low };
+            let peak = if piece.bend > 0.0 {
+                (piece.anchor + piece.slope / piece.bend).clamp(low, high)
+            } else {
+                low
+            };
             let values = [low, high, peak].map(|z| piece.at(z));
-            let (least, most) = (values[0].min(values[1]), values[0].max(values[1]).max(values[2]));
+            let (least, most) = (
+                values[0].min(values[1]),
+                values[0].max(values[1]).max(values[2]),
+            );
             if most - least <= 0.5 * GENTLE {
                 cells.extend((most > top - NEGLIGIBLE).then_some(Piece { top: most, ..piece }));
             } else if most > top - NEGLIGIBLE {
-                open.extend([[0.5 * (low + high), high], [low, 0.5 * (low + high)]].map(|ends| Piece { ends, ..piece }));
+                open.extend(
+                    [[0.5 * (low + high), high], [low, 0.5 * (low + high)]]
+                        .map(|ends| Piece { ends, ..piece }),
+                );
             }
         }
         Self(cells)
@@ -158,12 +237,21 @@ impl Pieces {
 
     /// Where the function is cut off or jumps.
     pub fn jumps(&self) -> Vec<f64> {
-        let ends = self.0.iter().enumerate().flat_map(|(index, piece)| [0, 1].map(|side| (piece, side, self.0.get((index + 2 * side).wrapping_sub(1)))));
+        let ends = self.0.iter().enumerate().flat_map(|(index, piece)| {
+            [0, 1].map(|side| (piece, side, self.0.get((index + 2 * side).wrapping_sub(1))))
+        });
         let is_jump = |(piece, side, next): &(&Piece, usize, Option<&Piece>)| {
             let (end, own) = (piece.ends[*side], piece.at(piece.ends[*side]));
-            own > -NEGLIGIBLE && end.abs() < f64::from(OCTAVES).exp2() && next.is_none_or(|next| (next.ends[1 - side] - end).abs() > 1e-9 * (1.0 + end.abs()) || (next.at(end) - own).abs() > 0.01)
+            own > -NEGLIGIBLE
+                && end.abs() < f64::from(OCTAVES).exp2()
+                && next.is_none_or(|next| {
+                    (next.ends[1 - side] - end).abs() > 1e-9 * (1.0 + end.abs())
+                        || (next.at(end) - own).abs() > 0.01
+                })
         };
-        ends.filter(is_jump).map(|(piece, side, _)| piece.ends[side]).collect()
+        ends.filter(is_jump)
+            .map(|(piece, side, _)| piece.ends[side])
+            .collect()
     }
 
     /// Numbers that tell this function from others.
@@ -173,22 +261,49 @@ impl Pieces {
 
     /// The function against N(`p`, `tau`).
     pub fn weighed(&self, p: f64, tau: f64) -> Weighed {
-        let nearest = |piece: &Piece| (p.clamp(piece.ends[0], piece.ends[1]) - p).powi(2) * -0.5 / tau;
-        let reached = self.0.iter().map(|piece| piece.at(p.clamp(piece.ends[0], piece.ends[1])) + nearest(piece)).fold(f64::MIN, f64::max);
-        let near = self.0.iter().filter(|piece| piece.top + nearest(piece) >= reached - NEGLIGIBLE);
-        let parts = Vec::from_iter(near.map(|piece| piece.weighed(p, tau)).filter(|part| part.iter().all(|value| value.is_finite())));
+        let nearest =
+            |piece: &Piece| (p.clamp(piece.ends[0], piece.ends[1]) - p).powi(2) * -0.5 / tau;
+        let reached = self
+            .0
+            .iter()
+            .map(|piece| piece.at(p.clamp(piece.ends[0], piece.ends[1])) + nearest(piece))
+            .fold(f64::MIN, f64::max);
+        let near = self
+            .0
+            .iter()
+            .filter(|piece| piece.top + nearest(piece) >= reached - NEGLIGIBLE);
+        let parts = Vec::from_iter(
+            near.map(|piece| piece.weighed(p, tau))
+                .filter(|part| part.iter().all(|value| value.is_finite())),
+        );
         let Some(&[top, centre, ..]) = parts.iter().max_by(|a, b| a[0].total_cmp(&b[0])) else {
-            return Weighed { score: Score { log_evidence: f64::NEG_INFINITY, s: 0.0, slope: 0.0 }, variance: tau };
+            return Weighed {
+                score: Score {
+                    log_evidence: f64::NEG_INFINITY,
+                    s: 0.0,
+                    slope: 0.0,
+                },
+                variance: tau,
+            };
         };
         let mut sums = [0.0; 5];
         for [log_mass, mean, variance, narrowing] in parts {
             let (mass, offset) = (exp(log_mass - top), mean - centre);
-            sums.iter_mut().zip([1.0, offset, offset * offset, variance, narrowing]).for_each(|(sum, term)| *sum += mass * term);
+            sums.iter_mut()
+                .zip([1.0, offset, offset * offset, variance, narrowing])
+                .for_each(|(sum, term)| *sum += mass * term);
         }
         let [_, offset, square, variance, narrowing] = sums.map(|sum| sum / sums[0]);
         let between = square - offset * offset;
-        let score = Score { log_evidence: top + sums[0].ln(), s: (centre + offset) / tau, slope: (narrowing - between / tau) / tau };
-        Weighed { score, variance: variance + between }
+        let score = Score {
+            log_evidence: top + sums[0].ln(),
+            s: (centre + offset) / tau,
+            slope: (narrowing - between / tau) / tau,
+        };
+        Weighed {
+            score,
+            variance: variance + between,
+        }
     }
 }
 
@@ -206,7 +321,10 @@ impl Density {
     pub fn of(pieces: &Pieces) -> Result<Self> {
         let cells = pieces.in_cells();
         let (first, last) = (cells.0[0].ends[0], cells.0[cells.0.len() - 1].ends[1]);
-        require(first.abs().max(last.abs()) < f64::from(OCTAVES).exp2(), || "a density must fall to nothing within ±10⁷".into())?;
+        require(
+            first.abs().max(last.abs()) < f64::from(OCTAVES).exp2(),
+            || "a density must fall to nothing within ±10⁷".into(),
+        )?;
         let top = cells.0.iter().fold(f64::MIN, |top, cell| top.max(cell.top));
         let areas = cells.0.iter().scan(0.0, |total, cell| {
             *total += exp(cell.top - top) * (cell.ends[1] - cell.ends[0]);
@@ -215,7 +333,15 @@ impl Density {
         // A Gaussian this wide is flat over the whole density.
         let (areas, tau) = (areas.collect(), 1e18 * (last - first).powi(2));
         let Weighed { score, variance } = cells.weighed(0.0, tau);
-        Ok(Self { moments: [score.log_evidence - log_normal_density(0.0, tau), score.s * tau, variance], areas, cells })
+        Ok(Self {
+            moments: [
+                score.log_evidence - log_normal_density(0.0, tau),
+                score.s * tau,
+                variance,
+            ],
+            areas,
+            cells,
+        })
     }
 
     pub fn draw(&self, rng: &mut dyn Rng) -> f64 {

@@ -87,15 +87,37 @@ impl Design {
             basis,
             shape,
             seed,
-section_size: self.section_size, limits: PoolLimits { max_pool_size: self.max_pool_size, max_splits: self.max_splits },        };
+            section_size: self.section_size,
+            limits: PoolLimits {
+                max_pool_size: self.max_pool_size,
+                max_splits: self.max_splits,
+            },
+        };
         check_distinct(self.design.file(), [&*self.out])?;
         design_file::check_output(&self.out)?;
         let (design, report) = match (search.prior, search.channel) {
             (Some(prior), Some(channel)) => {
-                let Search { success, target_mse, trials, .. } = search;
-                options.search(&scgamp::Search { rate: search.rate, prior, channel, success, target_mse, trials }, &Bar::new("searching"))?
+                let Search {
+                    success,
+                    target_mse,
+                    trials,
+                    ..
+                } = search;
+                options.search(
+                    &scgamp::Search {
+                        rate: search.rate,
+                        prior,
+                        channel,
+                        success,
+                        target_mse,
+                        trials,
+                    },
+                    &Bar::new("searching"),
+                )?
             }
-            _ => options.apply(&self.design.open()?).map(|design| (design.clone(), scgamp::design_report(&design)))?,
+            _ => options
+                .apply(&self.design.open()?)
+                .map(|design| (design.clone(), scgamp::design_report(&design)))?,
         };
         design_file::write(&self.out, &design)?;
         Ok(Report::fields(report))

@@ -29,12 +29,42 @@ impl Predict {
         let (common, source) = (&self.common, self.design.open()?);
         let (prior, channel) = common.model.parse()?;
         let deltas = self.deltas.of(&source, &*prior)?;
-        if let Some(model) = PlanModel::of(&*prior, &*channel, source.ensemble(common.ensemble, prior.field()))? {
+        if let Some(model) = PlanModel::of(
+            &*prior,
+            &*channel,
+            source.ensemble(common.ensemble, prior.field()),
+        )? {
             model.require_own(&self.assumed.estimator(&common.model)?)?;
-            let prediction = model.predict(&source.coupling(), &deltas, self.max_iterations, &Bar::new("predicting"))?;
+            let prediction = model.predict(
+                &source.coupling(),
+                &deltas,
+                self.max_iterations,
+                &Bar::new("predicting"),
+            )?;
             common.files.write(|| Ok(model.figure(&prediction)))?;
-            let rows = prediction.points.iter().map(|point| [Some(point.delta), Some(point.mse), point.false_positive_rate, point.false_negative_rate, point.counting_bound].map(|value| value.map_or_else(String::new, number)));
-            return Ok(Report::new(&prediction, table(["delta", "mse", "false positives", "false negatives", "counting bound"], rows)));
+            let rows = prediction.points.iter().map(|point| {
+                [
+                    Some(point.delta),
+                    Some(point.mse),
+                    point.false_positive_rate,
+                    point.false_negative_rate,
+                    point.counting_bound,
+                ]
+                .map(|value| value.map_or_else(String::new, number))
+            });
+            return Ok(Report::new(
+                &prediction,
+                table(
+                    [
+                        "delta",
+                        "mse",
+                        "false positives",
+                        "false negatives",
+                        "counting bound",
+                    ],
+                    rows,
+                ),
+            ));
         }
         let (theory, coupling) = (common.theory(&source)?, source.coupling());
         let predictor = Predictor {

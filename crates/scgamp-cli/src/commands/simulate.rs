@@ -81,7 +81,9 @@ pub fn report(simulation: &Simulation, files: &PlotFiles) -> Result<Report> {
                 point.m.to_string(),
                 format!("{}/{}", point.exact, point.trials.len()),
                 format!("{}/{}", converged.count(), point.trials.len()),
-point.trials[0].errors.map_or("-".into(), |_| number(point.mean(|trial| trial.errors.unwrap_or(0) as f64))),
+                point.trials[0].errors.map_or("-".into(), |_| {
+                    number(point.mean(|trial| trial.errors.unwrap_or(0) as f64))
+                }),
                 number(point.mean(|trial| trial.mse)),
                 number(point.mean(|trial| trial.estimated_mse)),
                 point.predicted_mse.map_or("none".into(), number),

@@ -2,7 +2,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use scgamp::files::{self, Outputs};
-use scgamp::{BasisKind, Error, Instrument, InstrumentKind, MatrixFile, Recovery, Result, Solution, array_of};
+use scgamp::{
+    BasisKind, Error, Instrument, InstrumentKind, MatrixFile, Recovery, Result, Solution, array_of,
+};
 use serde_json::json;
 
 use crate::arguments::{
@@ -137,8 +139,13 @@ impl Solve {
         ];
         files::check_distinct(inputs.into_iter().flatten(), outputs.into_iter().flatten())?;
         match (&self.design, &self.matrix, &self.operator) {
-            (Some(design), ..) => self.solve(Recovery::with_design(&read_design(design)?), None, seed),
-            (_, Some(matrix), _) => { let file = MatrixFile::read(matrix)?; self.solve(file.recovery()?, Some(&file), seed) }
+            (Some(design), ..) => {
+                self.solve(Recovery::with_design(&read_design(design)?), None, seed)
+            }
+            (_, Some(matrix), _) => {
+                let file = MatrixFile::read(matrix)?;
+                self.solve(file.recovery()?, Some(&file), seed)
+            }
             (.., Some((kind, path))) => {
                 let instrument = Instrument::new(
                     *kind,
@@ -153,7 +160,12 @@ impl Solve {
         }
     }
 
-    fn solve(&self, recovery: Recovery<'_>, file: Option<&MatrixFile>, seed: u64) -> Result<Report> {
+    fn solve(
+        &self,
+        recovery: Recovery<'_>,
+        file: Option<&MatrixFile>,
+        seed: u64,
+    ) -> Result<Report> {
         let weights = self.weights.as_deref().map(read_column).transpose()?;
         let mut recovery =
             (recovery.intercept(self.intercept)).weights(weights.as_ref().map(|own| own.view()));
@@ -162,7 +174,8 @@ impl Solve {
         }
         let recovery = recovery
             .channel(self.channel.parse()?)
-            .basis(self.basis).joint(self.joint)
+            .basis(self.basis)
+            .joint(self.joint)
             .shape(self.shape.map(|shape| shape.0))
             .colour(self.shape.is_some_and(|shape| shape.1))
             .may_be_picture(self.probabilities.is_none());
@@ -170,8 +183,11 @@ impl Solve {
             .options(self.iteration.options(seed)?)
             .time_limit(self.time_limit)
             .with_probabilities(self.probabilities.is_some());
-        let names = file.map(|file| file.names(&recovery)).transpose()?.unwrap_or_default();
-let y = scgamp::read_results(&self.y, &recovery, &names)?;
+        let names = file
+            .map(|file| file.names(&recovery))
+            .transpose()?
+            .unwrap_or_default();
+        let y = scgamp::read_results(&self.y, &recovery, &names)?;
         let is_colour = recovery.has_colours(y.shape()) || self.shape.is_some_and(|shape| shape.1);
         if let Some(path) = &self.start {
             let read = if is_colour {
@@ -230,7 +246,12 @@ pub fn report(fields: serde_json::Value, runs: &[Solution]) -> Report {
     if !intercepts.is_empty() {
         brief["intercept"] = json!(intercepts);
     }
-    for key in ["positives", "doubtful"].into_iter().filter(|key| fields.get(key).is_some()) { brief[key] = fields[key].clone(); }
+    for key in ["positives", "doubtful"]
+        .into_iter()
+        .filter(|key| fields.get(key).is_some())
+    {
+        brief[key] = fields[key].clone();
+    }
     if count > 1 {
         brief["converged"] = json!(format!("{} of {count}", count - doubts.len()));
     }

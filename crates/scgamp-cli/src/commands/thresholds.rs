@@ -20,13 +20,37 @@ impl Thresholds {
         let (common, bar) = (&self.common, Bar::new("searching"));
         let source = self.design.open()?;
         if let Some(ranged) = common.model.ranged()? {
-            let diagram = ranged.diagram((&source, common.ensemble), common.mse_floor, |theory| theory, &bar)?;
+            let diagram = ranged.diagram(
+                (&source, common.ensemble),
+                common.mse_floor,
+                |theory| theory,
+                &bar,
+            )?;
             common.files.write(|| Ok(diagram.figure()))?;
             let rows = diagram.points.iter().map(|point| {
                 let own = point.thresholds;
-                [Some(point.value), own.delta_amp, own.delta_mmse, own.delta_design, point.delta_l1].map(|value| value.map_or("none".into(), number))
+                [
+                    Some(point.value),
+                    own.delta_amp,
+                    own.delta_mmse,
+                    own.delta_design,
+                    point.delta_l1,
+                ]
+                .map(|value| value.map_or("none".into(), number))
             });
-            return Ok(Report::new(&diagram, table([&diagram.parameter, "delta_amp", "delta_mmse", "delta_design", "delta_l1"], rows)));
+            return Ok(Report::new(
+                &diagram,
+                table(
+                    [
+                        &diagram.parameter,
+                        "delta_amp",
+                        "delta_mmse",
+                        "delta_design",
+                        "delta_l1",
+                    ],
+                    rows,
+                ),
+            ));
         }
         let (coupling, theory) = (source.coupling(), common.theory(&source)?);
         let thresholds = scgamp::thresholds(&theory, &coupling, common.mse_floor)?;

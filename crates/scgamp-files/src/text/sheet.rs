@@ -20,7 +20,11 @@ pub struct Line {
 pub(crate) fn read(reader: &mut dyn Read) -> Outcome<Vec<Line>> {
     let mut lines = Vec::new();
     let keep = |piece: &mut Vec<Vec<u8>>, line: &[u8]| {
-        piece.push(if has_content(line) { line.to_vec() } else { Vec::new() });
+        piece.push(if has_content(line) {
+            line.to_vec()
+        } else {
+            Vec::new()
+        });
         Ok(())
     };
     Text::open(reader)?.parse(1, keep, |piece| {
@@ -29,7 +33,21 @@ pub(crate) fn read(reader: &mut dyn Read) -> Outcome<Vec<Line>> {
     })?;
     let uses = |separator: &u8| lines.iter().filter(|line| line.contains(separator)).count();
     let filled = lines.iter().filter(|line| !line.is_empty()).count();
-    let separator = [b',', b'|', b';', b'\t'].into_iter().max_by_key(uses).filter(|own| 2 * uses(own) >= filled);
-    let cells = |line: &[u8]| split(line, separator.unwrap_or(BLANKS)).into_iter().map(|cell| String::from_utf8_lossy(cell).replace("\"\"", "\"")).collect();
-    Ok((1..).zip(&lines).map(|(number, line)| Line { number, cells: cells(line) }).collect())
+    let separator = [b',', b'|', b';', b'\t']
+        .into_iter()
+        .max_by_key(uses)
+        .filter(|own| 2 * uses(own) >= filled);
+    let cells = |line: &[u8]| {
+        split(line, separator.unwrap_or(BLANKS))
+            .into_iter()
+            .map(|cell| String::from_utf8_lossy(cell).replace("\"\"", "\""))
+            .collect()
+    };
+    Ok((1..)
+        .zip(&lines)
+        .map(|(number, line)| Line {
+            number,
+            cells: cells(line),
+        })
+        .collect())
 }

@@ -102,7 +102,12 @@ def native_input(name: str, given: Input, *, named: bool = False) -> object:
 
 
 def assumed(
-    prior: PriorLike, channel: ChannelLike, assumed_prior: Input | None, assumed_channel: ChannelLike | None, *, named: bool = False
+    prior: PriorLike,
+    channel: ChannelLike,
+    assumed_prior: Input | None,
+    assumed_channel: ChannelLike | None,
+    *,
+    named: bool = False,
 ) -> tuple[object, object]:
     """What the solver uses, which is the true model unless another is given."""
     return (

@@ -22,7 +22,9 @@ def _native_call(name: str, function: Callable[..., Any]) -> _Native:
 
     def call(arrays: list[Floats], seed: int | None) -> Floats:
         with np.errstate(all="ignore"):
-            return flat(name, function(*arrays, *([] if seed is None else [np.random.default_rng(seed)])), False)
+            return flat(
+                name, function(*arrays, *([] if seed is None else [np.random.default_rng(seed)])), False
+            )
 
     return call
 

@@ -30,7 +30,9 @@ def all_axes(ax: Axes | Iterable[Axes] | None, panels: int = 1, columns: int = 1
     return [figure.add_subplot(rows, columns, place + 1) for place in range(panels)]
 
 
-def draw(figure: dict[str, Any], ax: Axes | Iterable[Axes] | None, label: str | None, style: dict[str, Any]) -> Axes:
+def draw(
+    figure: dict[str, Any], ax: Axes | Iterable[Axes] | None, label: str | None, style: dict[str, Any]
+) -> Axes:
     axes = all_axes(ax, len(figure["panels"]), figure["columns"])
     for target, panel in zip(axes, figure["panels"], strict=False):
         _draw_panel(target, panel, label, style)

@@ -80,7 +80,9 @@ class Drawn(Result):
         """The figure of a result that leaves it until it is wanted."""
         raise NotImplementedError
 
-    def plot(self, ax: Axes | Iterable[Axes] | None = None, *, label: str | None = None, **style: Any) -> Axes:
+    def plot(
+        self, ax: Axes | Iterable[Axes] | None = None, *, label: str | None = None, **style: Any
+    ) -> Axes:
         """Draw the figure of `--plot`, one panel on each of the axes given, and return the first axes.
 
         To set several results on one axis, give each a `label`, which goes before its curves' names, and a

@@ -155,7 +155,11 @@ def _farm_out(sweep: _native.Sweep, plan: dict[str, Any], executor: Executor, th
     deltas = sweep.deltas
     try:
         for point, indices in _batches(sweep.pending()):
-            points[executor.submit(_run_batch, {**plan, "delta": [deltas[point]], "rate": None}, indices, threads)] = point
+            points[
+                executor.submit(
+                    _run_batch, {**plan, "delta": [deltas[point]], "rate": None}, indices, threads
+                )
+            ] = point
         for future in as_completed(points):
             sweep.record(points[future], future.result())
     except BaseException:

@@ -156,7 +156,10 @@ def solve(
     if operator is not None:
         sensor, entries = native_instrument(operator, sides), 0
     elif isinstance(matrix, str | os.PathLike):
-        sensor, entries = _native.MatrixFile(matrix), os.path.getsize(matrix) if os.path.isfile(matrix) else LARGE + 1
+        sensor, entries = (
+            _native.MatrixFile(matrix),
+            os.path.getsize(matrix) if os.path.isfile(matrix) else LARGE + 1,
+        )
     else:
         sensor, entries = native_matrix(matrix) if given is None else (native_source(given), 0)
     known = {

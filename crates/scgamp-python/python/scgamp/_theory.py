@@ -39,7 +39,9 @@ class Thresholds(Drawn):
     def __init__(self, given: dict[str, Any], source: _native.Source, runner: check.Runner) -> None:
         self._question = runner, given, source
         fields, figure = _native.thresholds(*self._question, False)
-        super().__init__({**fields, "points": [*map(Result, fields["points"])]} if "points" in fields else fields, figure)
+        super().__init__(
+            {**fields, "points": [*map(Result, fields["points"])]} if "points" in fields else fields, figure
+        )
 
     def _make_figure(self) -> dict[str, Any]:
         return _native.thresholds(*self._question, True)[1]

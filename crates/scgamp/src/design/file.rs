@@ -91,7 +91,11 @@ impl Run {
 }
 
 fn version_of(layout: &Layout) -> u64 {
- if layout.section() == 1 && layout.base().has_equal_powers() { 1 } else { VERSION }
+    if layout.section() == 1 && layout.base().has_equal_powers() {
+        1
+    } else {
+        VERSION
+    }
 }
 
 impl Stored {
@@ -99,7 +103,8 @@ impl Stored {
         let layout = &design.layout;
         let mut stored = Self {
             format: FORMAT.into(),
-            version: version_of(layout), section_size: Some(layout.section()).filter(|&size| size > 1),
+            version: version_of(layout),
+            section_size: Some(layout.section()).filter(|&size| size > 1),
             ensemble: design.ensemble.to_string(),
             generator: GENERATOR.into(),
             seed: design.seed,
@@ -128,7 +133,8 @@ impl Stored {
             .into_iter()
             .chain(&self.row_sizes)
             .chain(&self.column_sizes)
-            .chain(self.shape.iter().flatten()).chain(&self.section_size);
+            .chain(self.shape.iter().flatten())
+            .chain(&self.section_size);
         let words = [self.seed]
             .into_iter()
             .chain(sizes.map(|&size| size as u64))
@@ -154,8 +160,13 @@ impl Stored {
             base,
             Blocks::new(&self.row_sizes)?,
             Blocks::new(&self.column_sizes)?,
-        )?.in_sections(self.section_size.unwrap_or(1))?;
-if self.version < version_of(&layout) { return Err("it is damaged: version 1 has no sections, and its columns sum to 1".into()); }
+        )?
+        .in_sections(self.section_size.unwrap_or(1))?;
+        if self.version < version_of(&layout) {
+            return Err(
+                "it is damaged: version 1 has no sections, and its columns sum to 1".into(),
+            );
+        }
         if (layout.m(), layout.n()) != (self.m, self.n) {
             return Err("it is damaged: the block sizes do not add up to m and n".into());
         }
@@ -192,7 +203,10 @@ fn parse(text: &str) -> Result<Design, Cause> {
     if header.format.as_deref() != Some(FORMAT) {
         return Err(format!("it is no design file: its `format` is not \"{FORMAT}\"").into());
     }
-    if let Some(version) = header.version.filter(|&version| !(1..=VERSION).contains(&version)) {
+    if let Some(version) = header
+        .version
+        .filter(|&version| !(1..=VERSION).contains(&version))
+    {
         return Err(format!(
             "it has format version {version}, and this release of scgamp reads versions 1 to {VERSION}"
         )

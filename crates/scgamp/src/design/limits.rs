@@ -24,24 +24,34 @@ impl PoolLimits {
 
     pub(super) fn check(self) -> Result<()> {
         match [self.max_pool_size, self.max_splits].contains(&Some(0)) {
-            true => Err(Error::Invalid("the limits on the pool size and the splits must be at least 1".into())),
+            true => Err(Error::Invalid(
+                "the limits on the pool size and the splits must be at least 1".into(),
+            )),
             false => Ok(()),
         }
     }
 
     /// The most splits of `n` samples among `m` pools of even size.
     pub(super) fn most_splits(self, m: usize, n: usize) -> usize {
-        let by_size = self.max_pool_size.map_or(usize::MAX, |size| size.saturating_mul(m) / n.max(1));
-        by_size.min(self.max_splits.unwrap_or(usize::MAX)).min(Ensemble::MAX_SPLITS)
+        let by_size = self
+            .max_pool_size
+            .map_or(usize::MAX, |size| size.saturating_mul(m) / n.max(1));
+        by_size
+            .min(self.max_splits.unwrap_or(usize::MAX))
+            .min(Ensemble::MAX_SPLITS)
     }
 
     /// The fewest pools for `n` samples with these splits.
     pub(super) fn fewest_tests(self, splits: usize, n: usize) -> usize {
-        self.max_pool_size.map_or(0, |size| n.saturating_mul(splits).div_ceil(size)).max(splits)
+        self.max_pool_size
+            .map_or(0, |size| n.saturating_mul(splits).div_ceil(size))
+            .max(splits)
     }
 
     pub(super) fn too_few(self, m: usize, n: usize) -> Error {
-        Error::Invalid(format!("{m} pools are too few to hold {n} samples within the limits"))
+        Error::Invalid(format!(
+            "{m} pools are too few to hold {n} samples within the limits"
+        ))
     }
 
     /// The plan on a design's layout with the most splits that the limits allow.
@@ -53,10 +63,15 @@ impl PoolLimits {
             _ => self.max_splits.unwrap_or(USUAL_SPLITS),
         });
         for splits in (1..=most).rev() {
-            let design = Design { ensemble: Ensemble::plan(splits as f64)?, ..design.clone() };
+            let design = Design {
+                ensemble: Ensemble::plan(splits as f64)?,
+                ..design.clone()
+            };
             // The middle of a coupled plan has larger pools than its ends.
             let is_even = design.layout.base().is_iid();
-            let fits = |size: usize| Ok::<_, Error>(is_even || plan(&design)?.iter().all(|pool| pool.len() <= size));
+            let fits = |size: usize| {
+                Ok::<_, Error>(is_even || plan(&design)?.iter().all(|pool| pool.len() <= size))
+            };
             if design.check().is_ok() && self.max_pool_size.map_or(Ok(true), fits)? {
                 return Ok(design);
             }

@@ -65,10 +65,17 @@ pub(crate) fn observe(
 }
 
 /// The same for `count` signals whose values alternate, as their measurements then do.
-pub(crate) fn observe_each(map: &DesignMap, channel: &dyn Channel, (x, count): (&Values<'_>, usize), seed: u64) -> Result<Values<'static>> {
+pub(crate) fn observe_each(
+    map: &DesignMap,
+    channel: &dyn Channel,
+    (x, count): (&Values<'_>, usize),
+    seed: u64,
+) -> Result<Values<'static>> {
     let (field, matrix) = (map.design().ensemble.field(), map.matrix());
     let mut z = vec![0.0; count * map.design().layout.m() * field.width()];
-    matrix.for_each_of(count).forward(&x.numbers_in(field, "the signal")?, &mut z)?;
+    matrix
+        .for_each_of(count)
+        .forward(&x.numbers_in(field, "the signal")?, &mut z)?;
     through(channel, Values::vector(field, z), seed)
 }
 

@@ -3,22 +3,22 @@
 mod export;
 pub mod file;
 mod limits;
-mod search;
 mod make;
 mod measure;
 mod optimize;
 mod options;
 pub mod pooling;
+mod search;
 mod source;
 
 pub use export::{export, write_export};
+pub use limits::PoolLimits;
 pub use make::{design, in_basis};
 pub(crate) use measure::observe;
+pub(crate) use measure::observe_each;
 pub use measure::{measure, measure_picture};
+pub use optimize::{Effort, PlanOptimum};
 pub use optimize::{Optimizer, Optimum};
 pub use options::DesignOptions;
-pub use source::DesignSource;
-pub use limits::PoolLimits;
-pub use optimize::{Effort, PlanOptimum};
 pub use search::{Search, design_report};
-pub(crate) use measure::observe_each;
+pub use source::DesignSource;

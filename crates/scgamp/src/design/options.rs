@@ -29,16 +29,26 @@ impl DesignOptions {
     pub fn apply(&self, source: &DesignSource) -> Result<Design> {
         let (stored, n) = (source.stored(), source.n(self.n())?);
         // With both limits and no δ, the pools are as few as the limits allow.
-        let fewest = self.limits.max_splits.filter(|_| self.limits.max_pool_size > Some(0) && stored.is_none());
-        let delta = self.delta.or(fewest.map(|splits| self.limits.fewest_tests(splits, n) as f64 / n as f64));
+        let fewest = self
+            .limits
+            .max_splits
+            .filter(|_| self.limits.max_pool_size > Some(0) && stored.is_none());
+        let delta = self
+            .delta
+            .or(fewest.map(|splits| self.limits.fewest_tests(splits, n) as f64 / n as f64));
         let made = design(
-            &source.coupling().in_sections(self.section_size.unwrap_or(source.coupling().section())),
+            &source
+                .coupling()
+                .in_sections(self.section_size.unwrap_or(source.coupling().section())),
             source.ensemble(self.ensemble, Field::Real),
             n,
             source.deltas(delta.map(|delta| vec![delta]))?[0],
             self.seed.or(stored.map(|design| design.seed)).unwrap_or(0),
         )?;
-        if self.limits.are_set() { self.require_pools()?; return self.limits.fit(made); }
+        if self.limits.are_set() {
+            self.require_pools()?;
+            return self.limits.fit(made);
+        }
         let basis = self
             .basis
             .or((made.ensemble == Ensemble::Picture && self.shape.is_some())
@@ -50,9 +60,14 @@ impl DesignOptions {
     }
 
     pub(super) fn require_pools(&self) -> Result<()> {
-        match self.ensemble.is_none_or(Ensemble::has_pools) && self.basis.is_none() && self.shape.is_none() {
+        match self.ensemble.is_none_or(Ensemble::has_pools)
+            && self.basis.is_none()
+            && self.shape.is_none()
+        {
             true => Ok(()),
-            false => Err(Error::Invalid("a plan of pools takes no `basis` or `shape`, and no ensemble but `pooling`".into())),
+            false => Err(Error::Invalid(
+                "a plan of pools takes no `basis` or `shape`, and no ensemble but `pooling`".into(),
+            )),
         }
     }
 

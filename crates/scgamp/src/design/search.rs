@@ -45,11 +45,34 @@ impl DesignOptions {
             let design = self.for_pictures(search, field)?;
             return Ok((design.clone(), design_report(&design)));
         }
-        let Search { success, target_mse, trials, .. } = *search;
-        let mut optimizer = Optimizer { success, target_mse, trials, ..self.optimizer(&search.prior, &search.channel)? };
-if let Some(rate) = search.rate { optimizer.delta = Some(super::source::delta_of_rate(&*optimizer.prior, rate, self.delta.is_some())?); }
-if self.section_size.is_some() { return Err(Error::Invalid("a search takes the size of the sections from its prior".into())); }
-        if !(self.limits.are_set() || optimizer.channel.is_yes_or_no() || matches!(self.ensemble, Some(Ensemble::Plan { .. }))) {
+        let Search {
+            success,
+            target_mse,
+            trials,
+            ..
+        } = *search;
+        let mut optimizer = Optimizer {
+            success,
+            target_mse,
+            trials,
+            ..self.optimizer(&search.prior, &search.channel)?
+        };
+        if let Some(rate) = search.rate {
+            optimizer.delta = Some(super::source::delta_of_rate(
+                &*optimizer.prior,
+                rate,
+                self.delta.is_some(),
+            )?);
+        }
+        if self.section_size.is_some() {
+            return Err(Error::Invalid(
+                "a search takes the size of the sections from its prior".into(),
+            ));
+        }
+        if !(self.limits.are_set()
+            || optimizer.channel.is_yes_or_no()
+            || matches!(self.ensemble, Some(Ensemble::Plan { .. })))
+        {
             let optimum = optimizer.optimize(progress)?;
             let report = json!(optimum);
             return Ok((optimum.design, report));
@@ -69,15 +92,33 @@ if self.section_size.is_some() { return Err(Error::Invalid("a search takes the s
 
     /// The design for a picture, which needs no trials.
     fn for_pictures(&self, search: &Search, field: Field) -> Result<Design> {
-        let is_tuned = search.success.or(search.target_mse).or(search.rate).is_some() || search.trials.is_some() || self.limits.are_set();
+        let is_tuned = search
+            .success
+            .or(search.target_mse)
+            .or(search.rate)
+            .is_some()
+            || search.trials.is_some()
+            || self.limits.are_set();
         if is_tuned || self.basis.is_some() || self.shape.is_none() || self.delta.is_none() {
             let cause = "a design for pictures needs `shape` and `delta`, and takes no `basis`, `success`, `target_mse`, `trials` or limits on pools";
             return Err(Error::Invalid(cause.into()));
         }
         // Any other channel clips the large low frequencies, or loses their signs.
-        let is_plain = parse_channel_in(&search.channel, field)?.is_additive() && field == Field::Real && self.delta <= Some(1.0);
-        let ensemble = self.ensemble.unwrap_or(if is_plain { Ensemble::Picture } else { Ensemble::default_for(field) });
+        let is_plain = parse_channel_in(&search.channel, field)?.is_additive()
+            && field == Field::Real
+            && self.delta <= Some(1.0);
+        let ensemble = self.ensemble.unwrap_or(if is_plain {
+            Ensemble::Picture
+        } else {
+            Ensemble::default_for(field)
+        });
         let shape = self.shape.filter(|_| ensemble == Ensemble::Picture);
-        Self { n: self.n(), ensemble: Some(ensemble), shape, ..*self }.apply(&DesignSource::Coupling(Coupling::iid()))
+        Self {
+            n: self.n(),
+            ensemble: Some(ensemble),
+            shape,
+            ..*self
+        }
+        .apply(&DesignSource::Coupling(Coupling::iid()))
     }
 }

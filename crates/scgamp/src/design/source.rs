@@ -79,8 +79,18 @@ impl DesignSource {
     }
 
     /// The same, or else the δ of each of some `rates`, in bits a measurement.
-    pub fn deltas_or_rates(&self, deltas: Option<Vec<f64>>, rates: Option<Vec<f64>>, prior: &dyn Prior) -> Result<Vec<f64>> {
-        let of_rates = rates.map(|rates| rates.into_iter().map(|rate| delta_of_rate(prior, rate, deltas.is_some())).collect());
+    pub fn deltas_or_rates(
+        &self,
+        deltas: Option<Vec<f64>>,
+        rates: Option<Vec<f64>>,
+        prior: &dyn Prior,
+    ) -> Result<Vec<f64>> {
+        let of_rates = rates.map(|rates| {
+            rates
+                .into_iter()
+                .map(|rate| delta_of_rate(prior, rate, deltas.is_some()))
+                .collect()
+        });
         self.deltas(of_rates.transpose()?.or(deltas))
     }
 
@@ -102,7 +112,11 @@ pub(super) fn delta_of_rate(prior: &dyn Prior, rate: f64, has_delta: bool) -> Re
     match prior.entropy() {
         _ if has_delta => Err(Error::Invalid("give `delta` or `rate`, not both".into())),
         Some(bits) if rate > 0.0 && rate.is_finite() => Ok(bits / rate),
-        Some(_) => Err(Error::Invalid(format!("the rate must be above 0, not {rate}"))),
-        None => Err(Error::Invalid("`rate` needs a discrete prior, or `sections`".into())),
+        Some(_) => Err(Error::Invalid(format!(
+            "the rate must be above 0, not {rate}"
+        ))),
+        None => Err(Error::Invalid(
+            "`rate` needs a discrete prior, or `sections`".into(),
+        )),
     }
 }

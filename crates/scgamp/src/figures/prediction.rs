@@ -6,14 +6,31 @@ use crate::{PlanModel, PredictedPoint, Prediction, Predictor};
 impl PlanModel<'_> {
     /// The rates of error against δ; or for one δ, the error against the iteration.
     pub fn figure(&self, prediction: &Prediction) -> Figure {
-        let curve = |name: &str, rate: fn(&PredictedPoint) -> Option<f64>| Series::line(name, prediction.points.iter().filter_map(|point| Some((point.delta, rate(point)?))));
+        let curve = |name: &str, rate: fn(&PredictedPoint) -> Option<f64>| {
+            Series::line(
+                name,
+                prediction
+                    .points
+                    .iter()
+                    .filter_map(|point| Some((point.delta, rate(point)?))),
+            )
+        };
         let panel = match &prediction.points[..] {
-            [point] => Panel::new("Iteration", mse_axis(point.trace.iter().copied())).series(Series::line("Belief propagation", (0..).map(f64::from).zip(point.trace.iter().copied()))),
+            [point] => {
+                Panel::new("Iteration", mse_axis(point.trace.iter().copied())).series(Series::line(
+                    "Belief propagation",
+                    (0..).map(f64::from).zip(point.trace.iter().copied()),
+                ))
+            }
             _ => Panel::new("Tests for each sample, δ", scgamp_plot::Axis::log("Rate"))
                 .series(curve("False negatives", |point| point.false_negative_rate))
                 .series(curve("False positives", |point| point.false_positive_rate)),
         };
-        Figure::new(panel).caption(format!("Density evolution, at a prevalence of {} and for {}.", self.prevalence, self.channel.spec()))
+        Figure::new(panel).caption(format!(
+            "Density evolution, at a prevalence of {} and for {}.",
+            self.prevalence,
+            self.channel.spec()
+        ))
     }
 }
 

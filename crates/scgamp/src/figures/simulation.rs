@@ -12,15 +12,28 @@ use crate::{Curves, Experiment, Point, Result, Simulation, theory_for};
 impl Experiment {
     /// [`Simulation::figure`] for any model, a user's own included.
     pub fn figure(&self, simulation: &Simulation) -> Result<Figure> {
-        simulation.draw(Ok((Arc::clone(&self.prior), Arc::clone(&self.channel))), &self.coupling)
+        simulation.draw(
+            Ok((Arc::clone(&self.prior), Arc::clone(&self.channel))),
+            &self.coupling,
+        )
     }
 }
 
 impl Simulation {
     /// The trials, over state evolution if the prior and the channel have specs.
     pub fn figure(&self) -> Result<Figure> {
-        let model = || Ok((parse_prior(&self.setup.prior)?, parse_channel(&self.setup.channel)?));
-        self.draw(model().map_err(|_: glm_core::Error| crate::Error::Invalid("the model is a user's own".into())), &self.setup.coupling()?)
+        let model = || {
+            Ok((
+                parse_prior(&self.setup.prior)?,
+                parse_channel(&self.setup.channel)?,
+            ))
+        };
+        self.draw(
+            model().map_err(|_: glm_core::Error| {
+                crate::Error::Invalid("the model is a user's own".into())
+            }),
+            &self.setup.coupling()?,
+        )
     }
 
     /// The mean MSE at each δ, with a bar of one standard deviation that ends where the trials do.
@@ -63,7 +76,8 @@ impl Simulation {
             .get(points.len() / 2)
             .map(|point| coupling.layout(point.m, setup.n));
         let (ensemble, layout) = (setup.ensemble.parse()?, middle.transpose()?);
-        let theory = model.and_then(|(prior, channel)| theory_for(&prior, &channel, ensemble, layout.as_ref()));
+        let theory = model
+            .and_then(|(prior, channel)| theory_for(&prior, &channel, ensemble, layout.as_ref()));
         let over_theory = theory.and_then(|theory| {
             let curves = Curves {
                 theory: &theory,

@@ -37,15 +37,22 @@ impl Diagram {
     /// Each threshold against the parameter.
     pub fn figure(&self) -> Figure {
         let curve = |name: &str, delta: fn(&DiagramPoint) -> Option<f64>| {
-            let points = Vec::from_iter(self.points.iter().filter_map(|point| Some((point.value, delta(point)?))));
+            let points = Vec::from_iter(
+                self.points
+                    .iter()
+                    .filter_map(|point| Some((point.value, delta(point)?))),
+            );
             (!points.is_empty()).then(|| Series::line(name, points))
         };
         let curves = [
             curve("Least ℓ1 norm", |point| point.delta_l1),
             curve("iid GAMP", |point| point.thresholds.delta_amp),
             curve("SC-GAMP", |point| point.thresholds.delta_design).filter(|_| self.is_coupled),
-            curve("The best estimator", |point| point.thresholds.delta_mmse).map(|own| own.black().dashed()),
+            curve("The best estimator", |point| point.thresholds.delta_mmse)
+                .map(|own| own.black().dashed()),
         ];
-        Figure::new(Panel::new(&*self.parameter, DELTA_AXIS).all_series(curves.into_iter().flatten()))
+        Figure::new(
+            Panel::new(&*self.parameter, DELTA_AXIS).all_series(curves.into_iter().flatten()),
+        )
     }
 }

@@ -1,7 +1,7 @@
 //! Recovery from files, and its report. The solver's own entry is [`Recovery`](amp::Recovery).
 
 pub mod arrays;
-pub mod report;
-pub mod solve;
 pub mod plan;
+pub mod report;
 pub mod results;
+pub mod solve;

@@ -30,8 +30,17 @@ impl Names {
     pub fn report(&self, solutions: &Solutions, seconds: f64) -> Value {
         let is_table = solutions.axis().is_some();
         let mut whole = report(&solutions.runs, is_table, seconds);
-        for (index, run) in solutions.runs.iter().enumerate().filter(|_| solutions.are_pooled) {
-            let own = if is_table { &mut whole["runs"][index] } else { &mut whole };
+        for (index, run) in solutions
+            .runs
+            .iter()
+            .enumerate()
+            .filter(|_| solutions.are_pooled)
+        {
+            let own = if is_table {
+                &mut whole["runs"][index]
+            } else {
+                &mut whole
+            };
             let [positives, doubtful] = self.calls(run);
             (own["positives"], own["doubtful"]) = (positives, doubtful);
         }

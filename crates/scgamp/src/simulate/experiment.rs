@@ -100,7 +100,8 @@ impl Experiment {
     pub fn draw(&self, delta: f64, index: usize) -> Result<Instance> {
         let field = self.prior.field();
         let channel = channel_in(Arc::clone(&self.channel), field)?;
-let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| Ensemble::plan(model.at(&self.coupling, delta).splits as f64));
+        let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?
+            .map(|model| Ensemble::plan(model.at(&self.coupling, delta).splits as f64));
         let mut design = design(
             &coupling_for(&*self.prior, &self.coupling),
             plan.unwrap_or(self.ensemble.in_field(field))?,
@@ -115,7 +116,9 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
         design.seed = Draw::Matrix.seed(seed);
         let precision = precision_for(&design.layout, &*self.estimator.input, &self.options);
         let map = DesignMap::new(design, precision)?;
-        let x = self.prior.draw(&mut Draw::Signal.rng(seed), self.n * self.columns());
+        let x = self
+            .prior
+            .draw(&mut Draw::Signal.rng(seed), self.n * self.columns());
         let channel = at_power(&channel, self.prior.power() / map.design().layout.delta())?;
         let y = match self.columns() {
             1 => observe(&map, &*channel, &x, seed)?,
@@ -144,13 +147,22 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
     /// The wrong entries or sections, up to the global sign where the model cannot tell it.
     fn errors(&self, estimate: &Values<'_>, x: &Values<'_>) -> Option<usize> {
         let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
-        let mirrored = is_blind.then(|| Values::vector(x.field(), x.numbers().iter().map(|value| -value).collect()));
-        mirrored.iter().chain([x]).map(|x| self.prior.errors(estimate, x)).min()?
+        let mirrored = is_blind
+            .then(|| Values::vector(x.field(), x.numbers().iter().map(|value| -value).collect()));
+        mirrored
+            .iter()
+            .chain([x])
+            .map(|x| self.prior.errors(estimate, x))
+            .min()?
     }
 
     /// The signals that a trial draws, which share one support.
     fn columns(&self) -> usize {
-        if let Structure::Joint(count) = self.prior.structure() { count } else { 1 }
+        if let Structure::Joint(count) = self.prior.structure() {
+            count
+        } else {
+            1
+        }
     }
 
     /// Runs trial `index` at `delta`.
@@ -161,15 +173,28 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
     /// The solver's result on what a trial has drawn, while `observer` watches.
     pub fn recover(&self, instance: &Instance, observer: &mut Observer<'_>) -> Result<Solution> {
         let (layout, y) = (&instance.map.design().layout, &instance.y);
-        let recovery = Recovery::with_map(&instance.map).estimator(&self.estimator.at_power(self.prior.power() / layout.delta())?);
+        let recovery = Recovery::with_map(&instance.map).estimator(
+            &self
+                .estimator
+                .at_power(self.prior.power() / layout.delta())?,
+        );
         let recovery = recovery.options(instance.options.clone());
         if self.columns() == 1 {
             return Ok(recovery.solve_all(y, observer)?.runs.remove(0));
         }
-        let table = Values::from_numbers(y.field(), (layout.m(), self.columns()), y.numbers().into_owned());
+        let table = Values::from_numbers(
+            y.field(),
+            (layout.m(), self.columns()),
+            y.numbers().into_owned(),
+        );
         let mut solutions = recovery.solve_all(table, observer)?;
         let (estimate, variances) = (solutions.estimates().into_vector(), solutions.variances());
-        Ok(Solution { estimate, estimated_mse: variances.mean().unwrap_or(0.0), variances: variances.into_iter().collect(), ..solutions.runs.remove(0) })
+        Ok(Solution {
+            estimate,
+            estimated_mse: variances.mean().unwrap_or(0.0),
+            variances: variances.into_iter().collect(),
+            ..solutions.runs.remove(0)
+        })
     }
 
     /// Solves what a trial has drawn.
@@ -179,7 +204,7 @@ let plan = PlanModel::of(&*self.prior, &*channel, self.ensemble)?.map(|model| En
         Ok(Trial {
             index: instance.index,
             mse: self.mse(&solution.estimate, &instance.x),
-errors: self.errors(&solution.estimate, &instance.x),
+            errors: self.errors(&solution.estimate, &instance.x),
             estimated_mse: solution.estimated_mse,
             status: solution.status,
             iterations: solution.iterations,

@@ -12,6 +12,7 @@ mod shard;
 mod simulation;
 mod sweep;
 
+pub(crate) use experiment::coupling_for;
 pub use experiment::{Experiment, Instance, Trial};
 pub(crate) use jobs::run_jobs;
 pub use merge::merge;
@@ -20,4 +21,3 @@ pub use setup::Setup;
 pub use shard::Shard;
 pub use simulation::{Point, Simulation};
 pub use sweep::{Job, Sweep};
-pub(crate) use experiment::coupling_for;

@@ -23,14 +23,25 @@ impl Experiment {
         progress.begin("state evolution", simulation.points.len());
         let predicted = match PlanModel::of(&*self.prior, &*self.channel, self.ensemble)? {
             Some(model) => {
-                let deltas = Vec::from_iter(simulation.points.iter().map(|point| point.m as f64 / self.n as f64));
-                let prediction = model.require_own(&self.estimator).and_then(|()| model.predict(&self.coupling, &deltas, None, progress));
+                let deltas = Vec::from_iter(
+                    simulation
+                        .points
+                        .iter()
+                        .map(|point| point.m as f64 / self.n as f64),
+                );
+                let prediction = model
+                    .require_own(&self.estimator)
+                    .and_then(|()| model.predict(&self.coupling, &deltas, None, progress));
                 prediction.map(|own| own.points.iter().map(|point| point.mse).collect())
             }
-            None => theory_for(&self.prior, &self.channel, self.ensemble, None).and_then(|theory| {
-                let points = simulation.points.par_iter();
-                points.map(|point| self.predicted_mse(&theory, point.m, progress)).collect::<Result<Vec<_>>>()
-            }),
+            None => {
+                theory_for(&self.prior, &self.channel, self.ensemble, None).and_then(|theory| {
+                    let points = simulation.points.par_iter();
+                    points
+                        .map(|point| self.predicted_mse(&theory, point.m, progress))
+                        .collect::<Result<Vec<_>>>()
+                })
+            }
         };
         match predicted {
             Ok(errors) => (simulation.points.iter_mut().zip(errors))

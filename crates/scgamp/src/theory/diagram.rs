@@ -47,8 +47,15 @@ impl<'a> Ranged<'a> {
     /// `None` if no parameter is a range.
     pub fn find(prior: &'a str, channel: &'a str) -> Result<Option<Self>> {
         let specs = [prior, channel];
-        let parameters = specs.into_iter().filter_map(|spec| spec.split_once(':')).flat_map(|parts| parts.1.split(','));
-        let ranges = Vec::from_iter(parameters.filter_map(|parameter| parameter.split_once('=')).filter(|pair| pair.1.contains(':')));
+        let parameters = specs
+            .into_iter()
+            .filter_map(|spec| spec.split_once(':'))
+            .flat_map(|parts| parts.1.split(','));
+        let ranges = Vec::from_iter(
+            parameters
+                .filter_map(|parameter| parameter.split_once('='))
+                .filter(|pair| pair.1.contains(':')),
+        );
         match ranges[..] {
             [] => Ok(None),
             [(key, range)] => Ok(Some(Self { specs, key, range })),
@@ -57,21 +64,45 @@ impl<'a> Ranged<'a> {
     }
 
     /// The thresholds at each value, for a design. `prepare` sees each theory first.
-    pub fn diagram(&self, (source, ensemble): (&DesignSource, Option<Ensemble>), mse_floor: f64, prepare: impl Fn(Theory) -> Theory + Sync, progress: &dyn Progress) -> Result<Diagram> {
+    pub fn diagram(
+        &self,
+        (source, ensemble): (&DesignSource, Option<Ensemble>),
+        mse_floor: f64,
+        prepare: impl Fn(Theory) -> Theory + Sync,
+        progress: &dyn Progress,
+    ) -> Result<Diagram> {
         let (parameter, coupling) = (self.key.trim().to_lowercase(), source.coupling());
         let values = parse_list(&parameter, self.range, true)?;
         if values.len() > MOST_VALUES {
-            return Err(Error::Invalid(format!("a phase diagram has at most {MOST_VALUES} values")));
+            return Err(Error::Invalid(format!(
+                "a phase diagram has at most {MOST_VALUES} values"
+            )));
         }
         progress.begin("thresholds", values.len());
         let point = |value: f64| {
-            let [prior, channel] = self.specs.map(|spec| spec.replace(self.range, &value.to_string()));
-            let theory = prepare(source.theory(&parse_prior(&prior)?, &parse_channel(&channel)?, ensemble)?);
-            let delta_l1 = theory.l1_threshold()?.filter(|_| theory.channel().is_additive());
+            let [prior, channel] = self
+                .specs
+                .map(|spec| spec.replace(self.range, &value.to_string()));
+            let theory = prepare(source.theory(
+                &parse_prior(&prior)?,
+                &parse_channel(&channel)?,
+                ensemble,
+            )?);
+            let delta_l1 = theory
+                .l1_threshold()?
+                .filter(|_| theory.channel().is_additive());
             let thresholds = thresholds(&theory, &coupling, mse_floor)?;
             progress.advance();
-            Ok(DiagramPoint { value, thresholds, delta_l1 })
+            Ok(DiagramPoint {
+                value,
+                thresholds,
+                delta_l1,
+            })
         };
-        Ok(Diagram { points: values.into_par_iter().map(point).collect::<Result<_>>()?, parameter, is_coupled: !coupling.base().is_iid() })
+        Ok(Diagram {
+            points: values.into_par_iter().map(point).collect::<Result<_>>()?,
+            parameter,
+            is_coupled: !coupling.base().is_iid(),
+        })
     }
 }

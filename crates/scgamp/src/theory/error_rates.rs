@@ -20,7 +20,11 @@ pub(super) fn error_rates(
     let mut atoms = theory.prior().components();
     atoms.sort_by(|a, b| a.mean.total_cmp(&b.mean));
     let (low, high) = match atoms[..] {
-        [low, high] if theory.prior().group() == 1 && low.variance == 0.0 && high.variance == 0.0 => (low, high),
+        [low, high]
+            if theory.prior().group() == 1 && low.variance == 0.0 && high.variance == 0.0 =>
+        {
+            (low, high)
+        }
         _ => return Ok(None),
     };
     let (log_odds, mut rates) = ((low.weight / high.weight).ln(), [0.0; 2]);

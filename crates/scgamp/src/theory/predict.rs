@@ -104,7 +104,11 @@ impl<'a> Predictor<'a> {
 
     /// The same for a theory whose `snr` has become a noise at `delta`.
     fn under<'t>(&'t self, theory: &'t Theory, delta: f64) -> Result<Predictor<'t>> {
-        Ok(Predictor { theory, estimator: self.estimator.at_power(theory.prior().power() / delta)?, ..*self })
+        Ok(Predictor {
+            theory,
+            estimator: self.estimator.at_power(theory.prior().power() / delta)?,
+            ..*self
+        })
     }
 
     /// Runs the recursion that suits the estimator, showing `observer` the blocks' errors.
@@ -116,10 +120,15 @@ impl<'a> Predictor<'a> {
         if let Some(theory) = self.theory.at_delta(delta)? {
             return self.under(&theory, delta)?.evolve(delta, observer);
         }
-        let is_scalar = matches!(self.theory.prior().structure(), Structure::Entries) && self.estimator.input.granularity() == Granularity::Entry;
+        let is_scalar = matches!(self.theory.prior().structure(), Structure::Entries)
+            && self.estimator.input.granularity() == Granularity::Entry;
         let channel = self.theory.channel();
-        if !(self.is_bayes() || is_scalar && (channel.output_field() == Field::Real || channel.is_additive())) {
-            return Err(Error::Invalid("this model is predicted only for a solver that knows it".into()));
+        if !(self.is_bayes()
+            || is_scalar && (channel.output_field() == Field::Real || channel.is_additive()))
+        {
+            return Err(Error::Invalid(
+                "this model is predicted only for a solver that knows it".into(),
+            ));
         }
         let limits = |default| Limits {
             max_iterations: self.max_iterations.unwrap_or(default),
@@ -179,7 +188,9 @@ impl<'a> Predictor<'a> {
         kept: &AtomicUsize,
         progress: &dyn Progress,
     ) -> Result<PredictedPoint> {
-        if let Some(theory) = self.theory.at_delta(delta)? { return self.under(&theory, delta)?.point(delta, kept, progress); }
+        if let Some(theory) = self.theory.at_delta(delta)? {
+            return self.under(&theory, delta)?.point(delta, kept, progress);
+        }
         let potential = self.theory.potential(delta)?;
         let landscape = potential.landscape(self.mse_floor)?;
         let (mut trace, mut block_trace) = (Vec::new(), Vec::new());
@@ -216,7 +227,9 @@ impl<'a> Predictor<'a> {
         Ok(PredictedPoint {
             false_positive_rate: rates.map(|rates| rates[0]),
             false_negative_rate: rates.map(|rates| rates[1]),
-counting_bound: None, rate: self.theory.prior().entropy().map(|bits| bits / delta),            delta,
+            counting_bound: None,
+            rate: self.theory.prior().entropy().map(|bits| bits / delta),
+            delta,
             mse: if end_is_known {
                 landscape.amp_mse
             } else {

@@ -40,11 +40,21 @@ pub fn thresholds(theory: &Theory, coupling: &Coupling, mse_floor: f64) -> Resul
     } = theory.thresholds(coupling, mse_floor)?;
     let (prior, channel) = (theory.prior(), theory.channel());
     let rates = prior.entropy().map(|bits| {
-        let [rate_amp, rate_mmse, rate_design] = [delta_amp, delta_mmse, delta_design].map(|delta| Some(bits / delta?));
-        let capacity = channel.snr().filter(|_| channel.is_additive()).map(|snr| 0.5 * prior.field().width() as f64 * (1.0 + snr).log2());
-        Rates { rate_amp, rate_mmse, rate_design, capacity }
+        let [rate_amp, rate_mmse, rate_design] =
+            [delta_amp, delta_mmse, delta_design].map(|delta| Some(bits / delta?));
+        let capacity = channel
+            .snr()
+            .filter(|_| channel.is_additive())
+            .map(|snr| 0.5 * prior.field().width() as f64 * (1.0 + snr).log2());
+        Rates {
+            rate_amp,
+            rate_mmse,
+            rate_design,
+            capacity,
+        }
     });
-    Ok(Thresholds { rates,
+    Ok(Thresholds {
+        rates,
         delta_amp,
         delta_mmse,
         delta_design,

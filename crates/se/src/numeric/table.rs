@@ -110,11 +110,17 @@ pub struct Table<const D: usize> {
 impl<const D: usize> Table<D> {
     pub fn new(axes: [Axis; D]) -> Self {
         let cells = unfilled(axes.iter().map(|axis| axis.cells).product());
-        Self { axes, cells, roughness: 0.0 }
+        Self {
+            axes,
+            cells,
+            roughness: 0.0,
+        }
     }
 
     /// The table of a function that has an error of this size.
-    pub fn coarser(self, roughness: f64) -> Self { Self { roughness, ..self } }
+    pub fn coarser(self, roughness: f64) -> Self {
+        Self { roughness, ..self }
+    }
 
     /// The value of `f` at a point within the axes. Every call must pass the same function.
     #[inline]

@@ -58,7 +58,9 @@ impl Fisher {
 
     /// E[G(P, τ)] for P ~ N(0, `spread`).
     pub fn mean(&self, tau: f64, spread: f64) -> Result<f64> {
-        if self.law.channel.cost() == glm_core::Cost::TabulatedNoise { return self.at(0.0, tau, 0.0); }
+        if self.law.channel.cost() == glm_core::Cost::TabulatedNoise {
+            return self.at(0.0, tau, 0.0);
+        }
         let ring_of = |deviations: f64| (deviations * (spread / tau).sqrt()).log2() / 2.0;
         let (first, last) = (
             (ring_of(4.0).floor() as i32).min(1),

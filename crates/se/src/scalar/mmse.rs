@@ -38,7 +38,14 @@ fn integrals(observation: &Observation, snr: f64, tolerance: f64) -> Result<(f64
     match prior.structure() {
         Structure::Sections(size) => return Ok(structured::sections(size, snr)),
         Structure::Ring(order) => return structured::ring(order, snr, tolerance),
-        Structure::Joint(columns) => return structured::joint(prior.components()[1], [columns as f64, prior.field().width() as f64], snr, tolerance),
+        Structure::Joint(columns) => {
+            return structured::joint(
+                prior.components()[1],
+                [columns as f64, prior.field().width() as f64],
+                snr,
+                tolerance,
+            );
+        }
         Structure::Entries | Structure::Parts(_) => {}
     }
     let totals = observation.expect(snr, &[], Tolerance::relative(tolerance), |_, posterior| {
@@ -88,8 +95,14 @@ impl Mmse {
     pub fn new(prior: Arc<dyn Prior>) -> Result<Self> {
         let (mean, variance, power) = (prior.mean(), prior.variance(), prior.power());
         let continuous_weight = prior.continuous_weight();
-        require(prior.is_symmetric() || !matches!(prior.structure(), Structure::Joint(_)), || "state evolution needs signals with one support to have the mean 0".into())?;
-let observation = Observation::new(match prior.structure() { Structure::Parts(part) => part, _ => Arc::clone(&prior) });
+        require(
+            prior.is_symmetric() || !matches!(prior.structure(), Structure::Joint(_)),
+            || "state evolution needs signals with one support to have the mean 0".into(),
+        )?;
+        let observation = Observation::new(match prior.structure() {
+            Structure::Parts(part) => part,
+            _ => Arc::clone(&prior),
+        });
         let distances =
             (observation.components.iter()).map(|c| (c.mean - mean).powi(2) + c.variance);
         let widest = distances.fold(0.0, f64::max);
@@ -103,7 +116,8 @@ let observation = Observation::new(match prior.structure() { Structure::Parts(pa
         )?;
         let lowest = 1e-10 / widest;
         let (highest, excess) = reach(&observation, variance, continuous_weight)?;
-        Ok(Self { prior,
+        Ok(Self {
+            prior,
             observation,
             variance,
             power,

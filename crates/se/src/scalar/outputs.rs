@@ -40,7 +40,11 @@ impl OutputLaw {
     pub fn new(channel: Arc<dyn Channel>, scale: f64) -> Self {
         let mut law = Self {
             outputs: channel.outputs(),
-roughness: if channel.cost() == Cost::Exact { 0.0 } else { 2e-5 },
+            roughness: if channel.cost() == Cost::Exact {
+                0.0
+            } else {
+                2e-5
+            },
             corners: [vec![0.0], channel.corners()].concat(),
             noise_scales: channel.noise_scales(),
             channel,

@@ -31,7 +31,9 @@ impl Precision {
         let (is_symmetric, noise) = (channel.is_symmetric(), channel.scale_free_noise());
         let fisher = Fisher::new(OutputLaw::new(channel, power.sqrt()));
         let shape = match noise {
-_ if fisher.law.channel.cost() == Cost::Batched => Ok(Shape::Sampled(Sampled::new(power))),
+            _ if fisher.law.channel.cost() == Cost::Batched => {
+                Ok(Shape::Sampled(Sampled::new(power)))
+            }
             Some(noise) => Curve::new(&fisher, noise, power).map(Shape::ScaleFree),
             None => Surface::new(&fisher, power).map(Shape::General),
         };
@@ -59,7 +61,12 @@ _ if fisher.law.channel.cost() == Cost::Batched => Ok(Shape::Sampled(Sampled::ne
         };
         let precision = match &self.shape {
             Shape::ScaleFree(curve) => curve.at(&self.fisher, tau, spread.max(least)),
-Shape::Sampled(sampled) => sampled.at(&*self.law().channel, tau, spread.max(least), &self.fisher.interrupt),
+            Shape::Sampled(sampled) => sampled.at(
+                &*self.law().channel,
+                tau,
+                spread.max(least),
+                &self.fisher.interrupt,
+            ),
             Shape::General(surface) => surface.at(&self.fisher, tau, spread.max(least)),
         };
         match precision {

@@ -25,10 +25,18 @@ pub(super) struct Sampled {
 
 impl Sampled {
     pub fn new(power: f64) -> Self {
-        Self { power, logs: Mutex::default() }
+        Self {
+            power,
+            logs: Mutex::default(),
+        }
     }
 
-    fn log_precision(&self, channel: &dyn Channel, place: [i32; 2], interrupt: &Interrupt) -> Result<f64> {
+    fn log_precision(
+        &self,
+        channel: &dyn Channel,
+        place: [i32; 2],
+        interrupt: &Interrupt,
+    ) -> Result<f64> {
         let logs = || self.logs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&log) = logs().get(&place) {
             return Ok(log);
@@ -39,32 +47,56 @@ impl Sampled {
         let pair = |draw: usize| {
             let radius = (-2.0 * ((draw as f64 + 0.5) / DRAWS as f64).ln()).sqrt();
             let (sine, cosine) = (TAU * 0.618_033_988_749_895 * draw as f64).sin_cos();
-            (radius * cosine * spread.sqrt(), radius * (cosine * spread.sqrt() + sine * tau.sqrt()))
+            (
+                radius * cosine * spread.sqrt(),
+                radius * (cosine * spread.sqrt() + sine * tau.sqrt()),
+            )
         };
-        let ((p, z), [mut y, mut s, mut slopes]): ((Vec<_>, Vec<_>), _) = ((0..DRAWS).map(pair).unzip(), [(); 3].map(|()| vec![0.0; DRAWS]));
+        let ((p, z), [mut y, mut s, mut slopes]): ((Vec<_>, Vec<_>), _) = (
+            (0..DRAWS).map(pair).unzip(),
+            [(); 3].map(|()| vec![0.0; DRAWS]),
+        );
         channel.sample(&mut Xoshiro256PlusPlus::seed_from_u64(0), &z, &mut y);
         channel.scores(&p, &y, Level::Uniform(tau), &mut s, &mut slopes)?;
         // Both have the mean F. The slopes scatter less, unless they differ in sign, or are lost in rounding.
         let [by_squares, by_slopes] = [glm_core::simd::dot(&s, &s), glm_core::simd::sum(&slopes)];
         let is_close = (by_slopes / by_squares - 1.0).abs() < 0.1 && !channel.is_symmetric();
-        let log = ((if is_close { by_slopes } else { by_squares }) / DRAWS as f64 + 1e-14 / (tau + spread)).ln();
+        let log = ((if is_close { by_slopes } else { by_squares }) / DRAWS as f64
+            + 1e-14 / (tau + spread))
+            .ln();
         if !log.is_finite() {
-            return Err(Error::inaccurate("the channel gave a value that is not finite"));
+            return Err(Error::inaccurate(
+                "the channel gave a value that is not finite",
+            ));
         }
         logs().insert(place, log);
         Ok(log)
     }
 
-    pub fn at(&self, channel: &dyn Channel, tau: f64, spread: f64, interrupt: &Interrupt) -> Result<f64> {
+    pub fn at(
+        &self,
+        channel: &dyn Channel,
+        tau: f64,
+        spread: f64,
+        interrupt: &Interrupt,
+    ) -> Result<f64> {
         // Catmull and Rom's cubic, through four points along each axis.
         let [down, across] = [tau, spread].map(|value| {
             let position = (value / self.power).ln().clamp(-REACH, REACH);
             let (first, t) = (position.floor() as i32 - 1, position - position.floor());
-            (first..).zip([t * (t * (2.0 - t) - 1.0), 2.0 + t * t * (3.0 * t - 5.0), t * (1.0 + t * (4.0 - 3.0 * t)), t * t * (t - 1.0)])
+            (first..).zip([
+                t * (t * (2.0 - t) - 1.0),
+                2.0 + t * t * (3.0 * t - 5.0),
+                t * (1.0 + t * (4.0 - 3.0 * t)),
+                t * t * (t - 1.0),
+            ])
         });
         let mut total = 0.0;
-        for ((row, weight), (column, other)) in down.flat_map(|row| across.clone().map(move |column| (row, column))) {
-            total += 0.25 * weight * other * self.log_precision(channel, [row, column], interrupt)?;
+        for ((row, weight), (column, other)) in
+            down.flat_map(|row| across.clone().map(move |column| (row, column)))
+        {
+            total +=
+                0.25 * weight * other * self.log_precision(channel, [row, column], interrupt)?;
         }
         Ok(total.exp())
     }

@@ -127,7 +127,11 @@ impl Handicapped {
         let coupling = Coupling::new(base.clone(), &rows, self.coupling.column_shares())?;
         let delta = rows.iter().sum::<f64>() / self.n as f64;
         let (graph, start) = (Graph::new(&coupling, delta)?, [theory.start()]);
-        let rule = Bayes { theory, noise: excess_noise + theory.excess_noise(delta)?, rounding: ROUNDING };
+        let rule = Bayes {
+            theory,
+            noise: excess_noise + theory.excess_noise(delta)?,
+            rounding: ROUNDING,
+        };
         let outcome = graph.run(&rule, start, limits, &theory.interrupt, None)?;
         Ok(Some(outcome))
     }

@@ -50,8 +50,13 @@ impl Ensemble {
     /// The plan with this many splits.
     pub fn plan(splits: f64) -> Result<Self> {
         match splits.fract() == 0.0 && (1.0..=Self::MAX_SPLITS as f64).contains(&splits) {
-            true => Ok(Self::Plan { splits: splits as u8 }),
-            false => Err(Error::Invalid(format!("an item is split from 1 to {} ways, not {splits}", Self::MAX_SPLITS))),
+            true => Ok(Self::Plan {
+                splits: splits as u8,
+            }),
+            false => Err(Error::Invalid(format!(
+                "an item is split from 1 to {} ways, not {splits}",
+                Self::MAX_SPLITS
+            ))),
         }
     }
 
@@ -100,14 +105,17 @@ impl Ensemble {
             Self::ComplexGaussian => "complex-gaussian",
             Self::Pooling => "pooling",
             Self::Picture => "picture",
-Self::Plan { .. } => "plan",
+            Self::Plan { .. } => "plan",
         }
     }
 }
 
 impl fmt::Display for Ensemble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self { Self::Plan { splits } => write!(f, "plan:splits={splits}"), _ => f.write_str(self.name()) }
+        match self {
+            Self::Plan { splits } => write!(f, "plan:splits={splits}"),
+            _ => f.write_str(self.name()),
+        }
     }
 }
 
@@ -115,9 +123,14 @@ impl FromStr for Ensemble {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-if let Some(spec) = name.parse::<Spec>().ok().filter(|spec| spec.name() == "plan") {
-spec.allow(&["splits"])?;
-return Self::plan(spec.number("splits")?); }
+        if let Some(spec) = name
+            .parse::<Spec>()
+            .ok()
+            .filter(|spec| spec.name() == "plan")
+        {
+            spec.allow(&["splits"])?;
+            return Self::plan(spec.number("splits")?);
+        }
         let named = |ensemble: &Self| ensemble.name().eq_ignore_ascii_case(name.trim());
         Self::ALL
             .into_iter()

@@ -17,7 +17,9 @@ impl Design {
     /// Refuses a design that cannot be solved in this machine's memory, and otherwise tells how
     /// many can be solved at once.
     pub fn require_memory(&self) -> Result<usize> {
-if self.ensemble.has_pools() { self.check()?; }
+        if self.ensemble.has_pools() {
+            self.check()?;
+        }
         let layout = &self.layout;
         let (m, n, width) = (layout.m(), layout.n(), self.ensemble.field().width() as f64);
         let bands = (0..layout.columns().count()).map(|block| layout.band(block).len() as f64);
@@ -29,7 +31,7 @@ if self.ensemble.has_pools() { self.check()?; }
                 "; the `hadamard`, `dct` and `fourier` ensembles store no matrix",
             ),
             Ensemble::Pooling => (8.0 * Pools::gain(layout) * n as f64, ""),
-Ensemble::Plan { splits } => (48.0 * f64::from(splits) * n as f64, ""),
+            Ensemble::Plan { splits } => (48.0 * f64::from(splits) * n as f64, ""),
             Ensemble::Picture => (48.0 * n as f64, ""),
             Ensemble::Dct | Ensemble::Hadamard | Ensemble::Fourier => {
                 (5.0 * bands.clone().sum::<f64>(), "")
@@ -43,10 +45,13 @@ Ensemble::Plan { splits } => (48.0 * f64::from(splits) * n as f64, ""),
 
     /// Refuses a design whose ensemble does not suit its layout or its basis.
     pub fn check(&self) -> Result<()> {
-        crate::error::require(self.layout.base().has_equal_powers() || !self.ensemble.has_pools(), || "pools take no allocation of power".into())?;
+        crate::error::require(
+            self.layout.base().has_equal_powers() || !self.ensemble.has_pools(),
+            || "pools take no allocation of power".into(),
+        )?;
         match self.ensemble {
             Ensemble::Picture => Frequencies::shape_of(self).map(drop),
-Ensemble::Plan { splits } => super::plans::check(&self.layout, splits.into()),
+            Ensemble::Plan { splits } => super::plans::check(&self.layout, splits.into()),
             _ => Ok(()),
         }
     }

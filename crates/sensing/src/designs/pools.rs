@@ -47,17 +47,35 @@ impl Pools {
     }
 
     fn of_plan(design: &Design, splits: usize) -> Self {
-        let (layout, pools) = (design.layout.clone(), super::plans::draw(&design.layout, splits, design.seed));
+        let (layout, pools) = (
+            design.layout.clone(),
+            super::plans::draw(&design.layout, splits, design.seed),
+        );
         let block = |block: usize| {
-            let (items, first) = (layout.columns().range(block), layout.band(block).start as u32);
-            Block { starts: (0..=items.len()).map(|item| item * splits).collect(), rows: pools[items.start * splits..items.end * splits].iter().map(|pool| pool - first).collect() }
+            let (items, first) = (
+                layout.columns().range(block),
+                layout.band(block).start as u32,
+            );
+            Block {
+                starts: (0..=items.len()).map(|item| item * splits).collect(),
+                rows: pools[items.start * splits..items.end * splits]
+                    .iter()
+                    .map(|pool| pool - first)
+                    .collect(),
+            }
         };
-        Self { blocks: (0..layout.columns().count()).map(block).collect(), order: design.column_order(), layout }
+        Self {
+            blocks: (0..layout.columns().count()).map(block).collect(),
+            order: design.column_order(),
+            layout,
+        }
     }
 
     /// Draws the pools of a design that has passed its [`check`](Design::check).
     pub fn draw(design: &Design) -> Self {
-        if let Ensemble::Plan { splits } = design.ensemble { return Self::of_plan(design, splits.into()); }
+        if let Ensemble::Plan { splits } = design.ensemble {
+            return Self::of_plan(design, splits.into());
+        }
         let (layout, gain) = (design.layout.clone(), Self::gain(&design.layout));
         let draw_block = |block: usize| {
             let degrees = layout.band_blocks(block).map(|(_, rows, variance)| {

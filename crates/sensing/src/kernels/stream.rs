@@ -10,7 +10,7 @@ pub(crate) enum Purpose {
     PoolColumn = 5,
     Probe = 6,
     Frequencies = 7,
-Plan = 8,
+    Plan = 8,
 }
 
 /// The SplitMix64 generator.

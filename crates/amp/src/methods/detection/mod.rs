@@ -38,28 +38,66 @@ pub(crate) struct Receiver {
 }
 
 /// Each symbol's chances: mostly from the paths, in each of which it is weighed given the others.
-fn chances(likelihood: &Quadratic, sites: &Sites, paths: &[Path], symbols: &[Complex64]) -> Array2<f64> {
-    let (n, gram, mut logs) = (sites.mean.len() / 2, &likelihood.gram, vec![0.0; symbols.len()]);
+fn chances(
+    likelihood: &Quadratic,
+    sites: &Sites,
+    paths: &[Path],
+    symbols: &[Complex64],
+) -> Array2<f64> {
+    let (n, gram, mut logs) = (
+        sites.mean.len() / 2,
+        &likelihood.gram,
+        vec![0.0; symbols.len()],
+    );
     let mut table = Array2::zeros((n, symbols.len()));
-    let scatter: f64 = paths.iter().filter(|path| path.is_drawn).map(|path| path.weight * path.weight).sum();
+    let scatter: f64 = paths
+        .iter()
+        .filter(|path| path.is_drawn)
+        .map(|path| path.weight * path.weight)
+        .sum();
     let trust = (1.0 + DISTRUST * scatter).recip();
     let mut add = |entry: usize, share: f64, r: [f64; 2], [f, cross, g]: [f64; 3]| {
-        let log = |x: &Complex64| x.re * (r[0] - 0.5 * f * x.re - cross * x.im) + x.im * (r[1] - 0.5 * g * x.im);
-        logs.iter_mut().zip(symbols).for_each(|(own, symbol)| *own = log(symbol));
+        let log = |x: &Complex64| {
+            x.re * (r[0] - 0.5 * f * x.re - cross * x.im) + x.im * (r[1] - 0.5 * g * x.im)
+        };
+        logs.iter_mut()
+            .zip(symbols)
+            .for_each(|(own, symbol)| *own = log(symbol));
         normalise(&mut logs);
-        table.row_mut(entry).iter_mut().zip(&logs).for_each(|(total, chance)| *total += share * chance);
+        table
+            .row_mut(entry)
+            .iter_mut()
+            .zip(&logs)
+            .for_each(|(total, chance)| *total += share * chance);
     };
     for (entry, pair) in sites.cavities.chunks(2).enumerate() {
-        add(entry, 1.0 - trust, [pair[0][0], pair[1][0]], [pair[0][1], 0.0, pair[1][1]]);
+        add(
+            entry,
+            1.0 - trust,
+            [pair[0][0], pair[1][0]],
+            [pair[0][1], 0.0, pair[1][1]],
+        );
     }
     for path in paths.iter().filter(|path| path.weight > 1e-9) {
         let (x, image) = (&path.x, apply(gram.as_ref(), &path.x));
         for (entry, re, im) in (0..n).map(|entry| (entry, 2 * entry, 2 * entry + 1)) {
-            let left = |row: usize| likelihood.pull[row] - image[row] + gram[(row, re)] * x[re] + gram[(row, im)] * x[im];
-            add(entry, trust * path.weight, [left(re), left(im)], [gram[(re, re)], gram[(re, im)], gram[(im, im)]]);
+            let left = |row: usize| {
+                likelihood.pull[row] - image[row]
+                    + gram[(row, re)] * x[re]
+                    + gram[(row, im)] * x[im]
+            };
+            add(
+                entry,
+                trust * path.weight,
+                [left(re), left(im)],
+                [gram[(re, re)], gram[(re, im)], gram[(im, im)]],
+            );
         }
     }
-    table.rows_mut().into_iter().for_each(|mut row| row /= row.sum());
+    table
+        .rows_mut()
+        .into_iter()
+        .for_each(|mut row| row /= row.sum());
     table
 }
 
@@ -72,46 +110,105 @@ impl Receiver {
             [0, _] => -parts[(row + 1, column / 2)],
             _ => parts[(row - 1, column / 2)],
         });
-        Self { gram: product(matrix.transpose(), matrix.as_ref()), matrix }
+        Self {
+            gram: product(matrix.transpose(), matrix.as_ref()),
+            matrix,
+        }
     }
 
     pub fn solve(&self, model: &Model, symbols: &[Complex64], job: Job<'_>) -> Result<Outcome> {
-        let (m, rng) = (self.matrix.nrows() as f64 / 2.0, &mut Generator::seed_from_u64(job.seed));
+        let (m, rng) = (
+            self.matrix.nrows() as f64 / 2.0,
+            &mut Generator::seed_from_u64(job.seed),
+        );
         let power = (0.5 * self.gram.diagonal().column_vector().sum()).max(energy(job.y)) / m;
         let (learns_noise, least) = (model.channel.learns(Role::Noise), NOISE_SHARES[1] * power);
-        let mut noise = if learns_noise { NOISE_SHARES[0] * power } else { model.channel.noise().unwrap_or(0.0).max(least) };
-        let gap = symbols[1..].iter().map(|symbol| (symbol - symbols[0]).norm()).fold(f64::MAX, f64::min);
+        let mut noise = if learns_noise {
+            NOISE_SHARES[0] * power
+        } else {
+            model.channel.noise().unwrap_or(0.0).max(least)
+        };
+        let gap = symbols[1..]
+            .iter()
+            .map(|symbol| (symbol - symbols[0]).norm())
+            .fold(f64::MAX, f64::min);
         let levels = [|x: &Complex64| x.re, |x: &Complex64| x.im].map(|part| {
             let mut values = Vec::from_iter(symbols.iter().map(part));
             values.sort_by(f64::total_cmp);
-            Vec::from_iter(values.chunk_by(|a, b| b - a < 1e-9).map(|own| (own[0], own.len() as f64)))
+            Vec::from_iter(
+                values
+                    .chunk_by(|a, b| b - a < 1e-9)
+                    .map(|own| (own[0], own.len() as f64)),
+            )
         });
         let (back, mut rounds) = (apply(self.matrix.transpose(), job.y), 0);
         let (table, misfit) = loop {
-            let likelihood = Quadratic { gram: &self.gram * (2.0 / noise), pull: back.iter().map(|own| own * 2.0 / noise).collect() };
-            let found = Sites::fit(&likelihood, &levels, gap).and_then(|sites| Some((paths::grow(&likelihood, &sites, symbols, rng)?, sites)));
-            let (paths, sites) = found.ok_or_else(|| Error::Invalid("the matrix or y has values that are far too large or too small".into()))?;
-            let misfits = paths.iter().filter(|path| path.weight > 1e-4).map(|path| path.weight * glm_core::simd::squared_distance(&apply(self.matrix.as_ref(), &path.x), job.y));
+            let likelihood = Quadratic {
+                gram: &self.gram * (2.0 / noise),
+                pull: back.iter().map(|own| own * 2.0 / noise).collect(),
+            };
+            let found = Sites::fit(&likelihood, &levels, gap)
+                .and_then(|sites| Some((paths::grow(&likelihood, &sites, symbols, rng)?, sites)));
+            let (paths, sites) = found.ok_or_else(|| {
+                Error::Invalid(
+                    "the matrix or y has values that are far too large or too small".into(),
+                )
+            })?;
+            let misfits = paths.iter().filter(|path| path.weight > 1e-4).map(|path| {
+                path.weight
+                    * glm_core::simd::squared_distance(&apply(self.matrix.as_ref(), &path.x), job.y)
+            });
             let misfit = (misfits.sum::<f64>() / m).max(least);
             rounds += 1;
-            if !learns_noise || rounds == MOST_ROUNDS || (misfit / noise).ln().abs() < 0.5 / m.sqrt() {
+            if !learns_noise
+                || rounds == MOST_ROUNDS
+                || (misfit / noise).ln().abs() < 0.5 / m.sqrt()
+            {
                 break (chances(&likelihood, &sites, &paths, symbols), misfit);
             }
             noise = misfit;
         };
-        let means = Vec::from_iter(table.rows().into_iter().map(|row| row.iter().zip(symbols).map(|(chance, symbol)| chance * symbol).sum::<Complex64>()));
-        let spread = |(row, mean): (ndarray::ArrayView1<'_, f64>, &Complex64)| row.iter().zip(symbols).map(|(chance, symbol)| chance * (symbol - mean).norm_sqr()).sum();
+        let means = Vec::from_iter(table.rows().into_iter().map(|row| {
+            row.iter()
+                .zip(symbols)
+                .map(|(chance, symbol)| chance * symbol)
+                .sum::<Complex64>()
+        }));
+        let spread = |(row, mean): (ndarray::ArrayView1<'_, f64>, &Complex64)| {
+            row.iter()
+                .zip(symbols)
+                .map(|(chance, symbol)| chance * (symbol - mean).norm_sqr())
+                .sum()
+        };
         let variances = Vec::from_iter(table.rows().into_iter().zip(&means).map(spread));
         // The cube root of a χ² is nearly Gaussian.
         let is_misfit = ((misfit / noise).cbrt() - 1.0) * 3.0 * m.sqrt() > SIGNIFICANCE;
         let cause = is_misfit.then(|| "y does not fit the symbols as closely as `noise-var` says; check it, the matrix and its scale".into());
-        let (estimate, mse) = (means.iter().flat_map(|mean| [mean.re, mean.im]).collect(), mean(&variances));
+        let (estimate, mse) = (
+            means.iter().flat_map(|mean| [mean.re, mean.im]).collect(),
+            mean(&variances),
+        );
         Ok(Outcome {
-            belief: Belief { chances: Some(table), ..Belief::new(estimate, variances, mse) },
-            model: model.with_channel(if learns_noise { model.channel.with_noise(noise)? } else { model.channel.clone() }),
+            belief: Belief {
+                chances: Some(table),
+                ..Belief::new(estimate, variances, mse)
+            },
+            model: model.with_channel(if learns_noise {
+                model.channel.with_noise(noise)?
+            } else {
+                model.channel.clone()
+            }),
             kind: MethodKind::Detection,
             iterations: rounds,
-            verdict: Verdict { status: if is_misfit { Status::ModelMismatch } else { Status::Converged }, cause, ..Verdict::VOUCHED },
+            verdict: Verdict {
+                status: if is_misfit {
+                    Status::ModelMismatch
+                } else {
+                    Status::Converged
+                },
+                cause,
+                ..Verdict::VOUCHED
+            },
             is_suspect: false,
             seen: None,
             held_out: None,

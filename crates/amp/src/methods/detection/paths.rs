@@ -31,7 +31,13 @@ fn thinned(weights: &[f64], rng: &mut Generator) -> (Vec<usize>, f64) {
     }
     let (mut common, mut large) = (f64::INFINITY, usize::MAX);
     loop {
-        let (count, rest) = weights.iter().fold((0, 0.0), |(count, rest), &own| if own > common { (count + 1, rest) } else { (count, rest + own) });
+        let (count, rest) = weights.iter().fold((0, 0.0), |(count, rest), &own| {
+            if own > common {
+                (count + 1, rest)
+            } else {
+                (count, rest + own)
+            }
+        });
         if std::mem::replace(&mut large, count) == count || count >= PATHS {
             break;
         }
@@ -47,27 +53,57 @@ fn thinned(weights: &[f64], rng: &mut Generator) -> (Vec<usize>, f64) {
     ((0..weights.len()).filter(is_kept).collect(), common)
 }
 
-pub(super) fn grow(likelihood: &Quadratic, sites: &Sites, symbols: &[Complex64], rng: &mut Generator) -> Option<Vec<Path>> {
+pub(super) fn grow(
+    likelihood: &Quadratic,
+    sites: &Sites,
+    symbols: &[Complex64],
+    rng: &mut Generator,
+) -> Option<Vec<Path>> {
     // The surest symbols come last in this order, and are chosen first.
     let (count, precision) = (sites.mean.len(), sites.precision(likelihood));
     let mut order = Vec::from_iter(0..count / 2);
     let doubt = |symbol: usize| sites.variances[2 * symbol] + sites.variances[2 * symbol + 1];
     order.sort_by(|&a, &b| doubt(b).total_cmp(&doubt(a)));
-    let order = Vec::from_iter(order.into_iter().flat_map(|symbol| [2 * symbol, 2 * symbol + 1]));
-    let factor = Mat::from_fn(count, count, |row, column| precision[(order[row], order[column])]).llt(Side::Lower).ok()?.L().to_owned();
+    let order = Vec::from_iter(
+        order
+            .into_iter()
+            .flat_map(|symbol| [2 * symbol, 2 * symbol + 1]),
+    );
+    let factor = Mat::from_fn(count, count, |row, column| {
+        precision[(order[row], order[column])]
+    })
+    .llt(Side::Lower)
+    .ok()?
+    .L()
+    .to_owned();
     // Until the end, a path holds its distance from the mean, in that order.
-    let mut paths = vec![Path { x: vec![0.0; count], weight: 1.0, is_drawn: false }];
+    let mut paths = vec![Path {
+        x: vec![0.0; count],
+        weight: 1.0,
+        is_drawn: false,
+    }];
     for re in (0..count).step_by(2).rev() {
         let (places, mut options) = ([order[re], order[re + 1]], Vec::new());
         let columns = [re, re + 1].map(|column| factor.col_as_slice(column));
-        let offsets = Vec::from_iter(symbols.iter().map(|symbol| [symbol.re - sites.mean[places[0]], symbol.im - sites.mean[places[1]]]));
+        let offsets = Vec::from_iter(symbols.iter().map(|symbol| {
+            [
+                symbol.re - sites.mean[places[0]],
+                symbol.im - sites.mean[places[1]],
+            ]
+        }));
         let stand_in = |x: f64, [r, f]: [f64; 2]| x * (r - 0.5 * f * x);
-        let stand_ins = Vec::from_iter(symbols.iter().map(|symbol| stand_in(symbol.re, sites.own[places[0]]) + stand_in(symbol.im, sites.own[places[1]])));
+        let stand_ins = Vec::from_iter(symbols.iter().map(|symbol| {
+            stand_in(symbol.re, sites.own[places[0]]) + stand_in(symbol.im, sites.own[places[1]])
+        }));
         let mut top = f64::MIN;
         for (index, path) in paths.iter().enumerate() {
-            let ([first, second], log_weight) = (columns.map(|column| dot(&column[re + 2..], &path.x[re + 2..])), path.weight.ln());
+            let ([first, second], log_weight) = (
+                columns.map(|column| dot(&column[re + 2..], &path.x[re + 2..])),
+                path.weight.ln(),
+            );
             for (symbol, ([u, v], stand_in)) in offsets.iter().zip(&stand_ins).enumerate() {
-                let misfit = (first + columns[0][re] * u + columns[0][re + 1] * v).powi(2) + (second + columns[1][re + 1] * v).powi(2);
+                let misfit = (first + columns[0][re] * u + columns[0][re + 1] * v).powi(2)
+                    + (second + columns[1][re + 1] * v).powi(2);
                 let log = log_weight - 0.5 * misfit - stand_in;
                 top = top.max(log);
                 options.extend((log > top - HOPELESS).then_some((index, symbol, log)));
@@ -79,14 +115,21 @@ pub(super) fn grow(likelihood: &Quadratic, sites: &Sites, symbols: &[Complex64],
         let extend = |place: usize| {
             let (mut path, symbol) = (paths[options[place].0].clone(), options[place].1);
             path.x[re..re + 2].copy_from_slice(&offsets[symbol]);
-            Path { weight: weights[place].max(common), is_drawn: path.is_drawn || weights[place] < common, x: path.x }
+            Path {
+                weight: weights[place].max(common),
+                is_drawn: path.is_drawn || weights[place] < common,
+                x: path.x,
+            }
         };
         paths = kept.into_iter().map(extend).collect();
     }
     let total: f64 = paths.iter().map(|path| path.weight).sum();
     for path in &mut paths {
         let mut x = sites.mean.clone();
-        order.iter().zip(&path.x).for_each(|(&place, offset)| x[place] += offset);
+        order
+            .iter()
+            .zip(&path.x)
+            .for_each(|(&place, offset)| x[place] += offset);
         (path.x, path.weight) = (x, path.weight / total);
     }
     (total > 0.0).then_some(paths)

@@ -29,26 +29,64 @@ pub(super) struct Sites {
 impl Sites {
     pub fn precision(&self, likelihood: &Quadratic) -> Mat<f64> {
         let mut precision = likelihood.gram.clone();
-        self.own.iter().enumerate().for_each(|(index, site)| precision[(index, index)] += site[1]);
+        self.own
+            .iter()
+            .enumerate()
+            .for_each(|(index, site)| precision[(index, index)] += site[1]);
         precision
     }
 
     /// `levels` has the values of each of a symbol's coordinates, with their chances.
     pub fn fit(likelihood: &Quadratic, levels: &[Vec<(f64, f64)>; 2], gap: f64) -> Option<Self> {
         let count = likelihood.pull.len();
-        let mut sites = Self { own: vec![[0.0, 2.0]; count], cavities: Vec::new(), mean: Vec::new(), variances: Vec::new() };
+        let mut sites = Self {
+            own: vec![[0.0, 2.0]; count],
+            cavities: Vec::new(),
+            mean: Vec::new(),
+            variances: Vec::new(),
+        };
         for iteration in 0..=ITERATIONS {
             let covariance = sites.precision(likelihood).llt(Side::Lower).ok()?.inverse();
-            sites.mean = apply(covariance.as_ref(), &Vec::from_iter(likelihood.pull.iter().zip(&sites.own).map(|(pull, site)| pull + site[0])));
+            sites.mean = apply(
+                covariance.as_ref(),
+                &Vec::from_iter(
+                    likelihood
+                        .pull
+                        .iter()
+                        .zip(&sites.own)
+                        .map(|(pull, site)| pull + site[0]),
+                ),
+            );
             sites.variances = (0..count).map(|index| covariance[(index, index)]).collect();
             let marginals = sites.mean.iter().zip(&sites.variances).zip(&sites.own);
-            sites.cavities = marginals.map(|((mean, variance), site)| [mean / variance - site[0], (variance.recip() - site[1]).max(0.0)]).collect();
+            sites.cavities = marginals
+                .map(|((mean, variance), site)| {
+                    [
+                        mean / variance - site[0],
+                        (variance.recip() - site[1]).max(0.0),
+                    ]
+                })
+                .collect();
             let floor = gap * gap * (FLOORS[0] * 0.6f64.powi(iteration as i32)).max(FLOORS[1]);
-            for (index, (site, &[r, f])) in sites.own.iter_mut().zip(&sites.cavities).enumerate().filter(|_| iteration < ITERATIONS) {
-                let logs = levels[index % 2].iter().map(|&(level, chance)| (level, chance.ln() + level * (r - 0.5 * f * level)));
+            for (index, (site, &[r, f])) in sites
+                .own
+                .iter_mut()
+                .zip(&sites.cavities)
+                .enumerate()
+                .filter(|_| iteration < ITERATIONS)
+            {
+                let logs = levels[index % 2]
+                    .iter()
+                    .map(|&(level, chance)| (level, chance.ln() + level * (r - 0.5 * f * level)));
                 let top = logs.clone().fold(f64::MIN, |top, own| top.max(own.1));
-                let [mass, first, second] = logs.fold([0.0; 3], |sums, (level, log)| [0, 1, 2].map(|power| sums[power] + (log - top).exp() * level.powi(power as i32)));
-                let (mean, variance) = (first / mass, (second / mass - (first / mass).powi(2)).max(floor));
+                let [mass, first, second] = logs.fold([0.0; 3], |sums, (level, log)| {
+                    [0, 1, 2]
+                        .map(|power| sums[power] + (log - top).exp() * level.powi(power as i32))
+                });
+                let (mean, variance) = (
+                    first / mass,
+                    (second / mass - (first / mass).powi(2)).max(floor),
+                );
                 if variance * f < 1.0 {
                     let new = [mean / variance - r, variance.recip() - f];
                     *site = [0, 1].map(|part| site[part] + DAMPING * (new[part] - site[part]));

@@ -22,7 +22,10 @@ struct Search<'a> {
 impl Search<'_> {
     fn take(&mut self, item: usize) {
         if std::mem::take(&mut self.is_free[item]) {
-            self.graph.tests.get(item).for_each(|test| self.free[test] -= 1);
+            self.graph
+                .tests
+                .get(item)
+                .for_each(|test| self.free[test] -= 1);
             self.trail.push(item);
         }
     }
@@ -30,7 +33,10 @@ impl Search<'_> {
     fn give_back(&mut self, kept: usize) {
         for item in self.trail.drain(kept..) {
             self.is_free[item] = true;
-            self.graph.tests.get(item).for_each(|test| self.free[test] += 1);
+            self.graph
+                .tests
+                .get(item)
+                .for_each(|test| self.free[test] += 1);
         }
     }
 
@@ -38,7 +44,9 @@ impl Search<'_> {
     fn branch(&mut self) {
         let (graph, kept) = (self.graph, self.trail.len());
         let open = (0..self.wanted.len()).filter(|&test| self.wanted[test] > 0);
-        let Some(test) = open.min_by_key(|&test| (self.free[test] + 1).saturating_sub(self.wanted[test])) else {
+        let Some(test) =
+            open.min_by_key(|&test| (self.free[test] + 1).saturating_sub(self.wanted[test]))
+        else {
             return self.sets.push(self.positives.clone());
         };
         for item in graph.members.get(test) {
@@ -69,16 +77,43 @@ impl Search<'_> {
 /// Each item's chance, or none if no set fits. `None` altogether if the counts are not exact, or the
 /// search is too long.
 pub(super) fn searched(graph: &Graph<'_>, log_odds: f64) -> Option<Option<Vec<f64>>> {
-    let exact = |own: &&[f64]| own.iter().position(|&chance| chance > 0.0).filter(|&count| own[count + 1..].iter().all(|&chance| chance == 0.0) && count + 1 < own.len());
-    let (wanted, size) = (graph.likelihoods.iter().map(exact).collect::<Option<Vec<_>>>()?, graph.items.len());
+    let exact = |own: &&[f64]| {
+        own.iter()
+            .position(|&chance| chance > 0.0)
+            .filter(|&count| {
+                own[count + 1..].iter().all(|&chance| chance == 0.0) && count + 1 < own.len()
+            })
+    };
+    let (wanted, size) = (
+        graph
+            .likelihoods
+            .iter()
+            .map(exact)
+            .collect::<Option<Vec<_>>>()?,
+        graph.items.len(),
+    );
     let free = Vec::from_iter((0..wanted.len()).map(|test| graph.members.range(test).len()));
-    let mut search = Search { graph, wanted, free, is_free: vec![true; size], trail: Vec::new(), positives: Vec::new(), sets: Vec::new(), steps: 0 };
+    let mut search = Search {
+        graph,
+        wanted,
+        free,
+        is_free: vec![true; size],
+        trail: Vec::new(),
+        positives: Vec::new(),
+        sets: Vec::new(),
+        steps: 0,
+    };
     search.branch();
-    let (mut sums, mut total, usual) = (vec![0.0; size], 0.0, search.sets.first().map_or(0, Vec::len));
+    let (mut sums, mut total, usual) = (
+        vec![0.0; size],
+        0.0,
+        search.sets.first().map_or(0, Vec::len),
+    );
     for set in &search.sets {
         let weight = (log_odds * (set.len() as f64 - usual as f64)).exp();
         total += weight;
         set.iter().for_each(|&item| sums[item] += weight);
     }
-    (search.steps <= MOST_STEPS).then(|| (total > 0.0).then(|| sums.iter().map(|sum| sum / total).collect()))
+    (search.steps <= MOST_STEPS)
+        .then(|| (total > 0.0).then(|| sums.iter().map(|sum| sum / total).collect()))
 }

@@ -32,7 +32,9 @@ impl Lists {
     }
 
     pub fn get(&self, list: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
-        self.all[self.range(list)].iter().map(|&number| number as usize)
+        self.all[self.range(list)]
+            .iter()
+            .map(|&number| number as usize)
     }
 }
 
@@ -61,7 +63,11 @@ impl<'a> Graph<'a> {
             }
         }
         let places = &places;
-        let pairs = Vec::from_iter((0..).zip(&items).flat_map(|(index, &item)| own(item).map(move |pool| [index, places[pool]])));
+        let pairs = Vec::from_iter(
+            (0..)
+                .zip(&items)
+                .flat_map(|(index, &item)| own(item).map(move |pool| [index, places[pool]])),
+        );
         Self {
             members: Lists::of(pools.len(), pairs.iter().map(|&[item, test]| [test, item])),
             tests: Lists::of(items.len(), pairs.into_iter()),
@@ -74,22 +80,34 @@ impl<'a> Graph<'a> {
     /// The plan's number of the pool whose result is least likely, if each item takes the likelier side of its chance.
     pub fn worst_pool(&self, chances: &[f64]) -> Option<usize> {
         let fit = |test: usize| {
-            let count = self.members.get(test).filter(|&item| chances[item] > 0.5).count();
+            let count = self
+                .members
+                .get(test)
+                .filter(|&item| chances[item] > 0.5)
+                .count();
             self.likelihoods[test][count.min(self.likelihoods[test].len() - 1)]
         };
-        (0..self.pools.len()).min_by(|&a, &b| fit(a).total_cmp(&fit(b))).map(|test| self.pools[test])
+        (0..self.pools.len())
+            .min_by(|&a, &b| fit(a).total_cmp(&fit(b)))
+            .map(|test| self.pools[test])
     }
 
     /// The plan's numbers of the items, in groups that share no test.
     pub fn groups(&self) -> Vec<Vec<usize>> {
-        let (mut is_placed, mut is_followed) = (vec![false; self.items.len()], vec![false; self.members.count()]);
+        let (mut is_placed, mut is_followed) = (
+            vec![false; self.items.len()],
+            vec![false; self.members.count()],
+        );
         let mut groups = Vec::new();
         for first in 0..self.items.len() {
             let (mut group, mut waiting) = (Vec::new(), vec![first]);
             while let Some(item) = waiting.pop() {
                 if !std::mem::replace(&mut is_placed[item], true) {
                     group.push(self.items[item]);
-                    let tests = self.tests.get(item).filter(|&test| !std::mem::replace(&mut is_followed[test], true));
+                    let tests = self
+                        .tests
+                        .get(item)
+                        .filter(|&test| !std::mem::replace(&mut is_followed[test], true));
                     waiting.extend(tests.flat_map(|test| self.members.get(test)));
                 }
             }

@@ -21,7 +21,9 @@ pub(super) struct Messages {
 
 impl Messages {
     pub fn new(graph: &Graph<'_>) -> Self {
-        let splits = (0..graph.items.len()).map(|item| graph.tests.range(item).len()).max();
+        let splits = (0..graph.items.len())
+            .map(|item| graph.tests.range(item).len())
+            .max();
         Self {
             ratios: vec![1.0; graph.members.all.len()],
             totals: vec![1.0; graph.items.len()],
@@ -33,11 +35,21 @@ impl Messages {
 
     /// Each item's chance of being positive, for these prior odds.
     pub fn chances(&self, odds: f64) -> impl Iterator<Item = f64> {
-        self.totals.iter().map(move |total| chances(odds * total)[1])
+        self.totals
+            .iter()
+            .map(move |total| chances(odds * total)[1])
     }
 
-    fn cavities(&self, graph: &Graph<'_>, test: usize, odds: f64) -> impl Iterator<Item = [f64; 2]> {
-        let items = graph.members.get(test).zip(&self.ratios[graph.members.range(test)]);
+    fn cavities(
+        &self,
+        graph: &Graph<'_>,
+        test: usize,
+        odds: f64,
+    ) -> impl Iterator<Item = [f64; 2]> {
+        let items = graph
+            .members
+            .get(test)
+            .zip(&self.ratios[graph.members.range(test)]);
         items.map(move |(item, ratio)| {
             let positive = odds * self.totals[item];
             let scale = (ratio + positive).recip();
@@ -48,7 +60,8 @@ impl Messages {
     /// The law of a test's count as the other tests predict it.
     pub fn prediction(&self, graph: &Graph<'_>, test: usize, odds: f64) -> Vec<f64> {
         let mut law = none(graph.likelihoods[test].len());
-        self.cavities(graph, test, odds).for_each(|item| add_item(&mut law, item));
+        self.cavities(graph, test, odds)
+            .for_each(|item| add_item(&mut law, item));
         law
     }
 
@@ -60,7 +73,13 @@ impl Messages {
             cavities.extend(self.cavities(graph, test, odds));
             // Going back, the later items are folded into the likelihoods; going forth, the earlier into the law.
             match **likelihoods {
-                [empty, any] => self.update(graph, test, &cavities, (&[empty, any], &mut [1.0, 0.0]), is_damped),
+                [empty, any] => self.update(
+                    graph,
+                    test,
+                    &cavities,
+                    (&[empty, any], &mut [1.0, 0.0]),
+                    is_damped,
+                ),
                 _ => {
                     law.clear();
                     law.extend((0..likelihoods.len()).map(|count| f64::from(count == 0)));
@@ -73,7 +92,14 @@ impl Messages {
 
     /// Inlined, so that a yes-or-no test gets loops of a fixed length.
     #[inline(always)]
-    fn update(&mut self, graph: &Graph<'_>, test: usize, cavities: &[[f64; 2]], (likelihoods, law): (&[f64], &mut [f64]), is_damped: bool) {
+    fn update(
+        &mut self,
+        graph: &Graph<'_>,
+        test: usize,
+        cavities: &[[f64; 2]],
+        (likelihoods, law): (&[f64], &mut [f64]),
+        is_damped: bool,
+    ) {
         let length = likelihoods.len();
         self.behind.resize(length * (cavities.len() + 1), 0.0);
         self.behind[..length].copy_from_slice(likelihoods);
@@ -83,11 +109,25 @@ impl Messages {
                 next[count] = negative * last[count] + positive * last[(count + 1).min(length - 1)];
             }
         }
-        let edges = graph.members.get(test).zip(&mut self.ratios[graph.members.range(test)]);
-        for (((item, ratio), cavity), behind) in edges.zip(cavities).zip(self.behind.chunks_exact(length).rev().skip(1)) {
+        let edges = graph
+            .members
+            .get(test)
+            .zip(&mut self.ratios[graph.members.range(test)]);
+        for (((item, ratio), cavity), behind) in edges
+            .zip(cavities)
+            .zip(self.behind.chunks_exact(length).rev().skip(1))
+        {
             let [negative, positive] = weigh(law, behind);
-            let told = if negative == positive { 1.0 } else { (positive / negative).clamp(self.most.recip(), self.most) };
-            let next = if is_damped { (told * *ratio).sqrt() } else { told };
+            let told = if negative == positive {
+                1.0
+            } else {
+                (positive / negative).clamp(self.most.recip(), self.most)
+            };
+            let next = if is_damped {
+                (told * *ratio).sqrt()
+            } else {
+                told
+            };
             self.totals[item] *= next / std::mem::replace(ratio, next);
             add_item(law, *cavity);
         }

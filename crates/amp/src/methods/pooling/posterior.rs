@@ -24,7 +24,14 @@ fn costs(graph: &Graph<'_>) -> Vec<Vec<Cost>> {
         let cost = |count: usize| {
             let nearest = count.clamp(first, last);
             let is_listed = count > last && last + 1 == likelihoods.len();
-            (likelihoods[nearest].max(f64::MIN_POSITIVE).ln(), if is_listed { 0 } else { count.abs_diff(nearest) as i32 })
+            (
+                likelihoods[nearest].max(f64::MIN_POSITIVE).ln(),
+                if is_listed {
+                    0
+                } else {
+                    count.abs_diff(nearest) as i32
+                },
+            )
         };
         (0..=graph.members.range(test).len()).map(cost).collect()
     };
@@ -43,15 +50,30 @@ struct State<'a> {
 
 impl<'a> State<'a> {
     fn empty(graph: &'a Graph<'a>, costs: &'a [Vec<Cost>]) -> Self {
-        let total = costs.iter().fold((0.0, 0), |total, own| (total.0 + own[0].0, total.1 + own[0].1));
-        Self { graph, costs, is_positive: vec![false; graph.items.len()], counts: vec![0; costs.len()], total }
+        let total = costs.iter().fold((0.0, 0), |total, own| {
+            (total.0 + own[0].0, total.1 + own[0].1)
+        });
+        Self {
+            graph,
+            costs,
+            is_positive: vec![false; graph.items.len()],
+            counts: vec![0; costs.len()],
+            total,
+        }
     }
 
     /// What flipping an item would add to the total.
     fn change(&self, item: usize) -> Cost {
         self.graph.tests.get(item).fold((0.0, 0), |change, test| {
             let (costs, count) = (&self.costs[test], self.counts[test]);
-            let (old, new) = (costs[count], costs[if self.is_positive[item] { count - 1 } else { count + 1 }]);
+            let (old, new) = (
+                costs[count],
+                costs[if self.is_positive[item] {
+                    count - 1
+                } else {
+                    count + 1
+                }],
+            );
             (change.0 + new.0 - old.0, change.1 + new.1 - old.1)
         })
     }
@@ -60,13 +82,21 @@ impl<'a> State<'a> {
         self.total = (self.total.0 + change.0, self.total.1 + change.1);
         self.is_positive[item] ^= true;
         for test in self.graph.tests.get(item) {
-            self.counts[test] = if self.is_positive[item] { self.counts[test] + 1 } else { self.counts[test] - 1 };
+            self.counts[test] = if self.is_positive[item] {
+                self.counts[test] + 1
+            } else {
+                self.counts[test] - 1
+            };
         }
     }
 
     /// What flipping an item would add to the log-prior.
     fn lean(&self, item: usize, log_odds: f64) -> f64 {
-        if self.is_positive[item] { -log_odds } else { log_odds }
+        if self.is_positive[item] {
+            -log_odds
+        } else {
+            log_odds
+        }
     }
 
     /// Offers each item a flip, and the items of some pools a swap, under a tempered likelihood.
@@ -74,13 +104,17 @@ impl<'a> State<'a> {
         for item in 0..self.is_positive.len() {
             let change = self.change(item);
             // Offering only most flips keeps an item with even odds from flipping at every sweep.
-            if accepts(rng, (weigh(change) + self.lean(item, log_odds)).min(0.0) - 0.1) {
+            if accepts(
+                rng,
+                (weigh(change) + self.lean(item, log_odds)).min(0.0) - 0.1,
+            ) {
                 self.flip(item, change);
             }
         }
         let members = &self.graph.members;
         for test in (0..members.count()).filter(|&test| members.range(test).len() > 1) {
-            let [own, other] = [(); 2].map(|()| members.all[rng.random_range(members.range(test))] as usize);
+            let [own, other] =
+                [(); 2].map(|()| members.all[rng.random_range(members.range(test))] as usize);
             if self.is_positive[own] != self.is_positive[other] {
                 let first = self.change(own);
                 self.flip(own, first);
@@ -111,22 +145,35 @@ pub(super) fn summed(graph: &Graph<'_>, log_odds: f64) -> Option<Vec<f64>> {
             continue;
         } else if log_weight > top {
             let shrink = (std::mem::replace(&mut top, log_weight) - log_weight).exp();
-            sums.iter_mut().chain([&mut total]).for_each(|sum| *sum *= shrink);
+            sums.iter_mut()
+                .chain([&mut total])
+                .for_each(|sum| *sum *= shrink);
         }
         let weight = (log_weight - top).exp();
         total += weight;
-        sums.iter_mut().zip(&state.is_positive).for_each(|(sum, &own)| *sum += weight * f64::from(own));
+        sums.iter_mut()
+            .zip(&state.is_positive)
+            .for_each(|(sum, &own)| *sum += weight * f64::from(own));
     }
     (total > 0.0).then(|| sums.iter().map(|sum| sum / total).collect())
 }
 
 /// The same by parallel tempering, from the likelier side of each of the `first` chances; `None` if
 /// too few sets were met that could give the results.
-pub(super) fn sampled(graph: &Graph<'_>, log_odds: f64, first: &[f64], (effort, seed): (usize, u64)) -> Option<Vec<f64>> {
+pub(super) fn sampled(
+    graph: &Graph<'_>,
+    log_odds: f64,
+    first: &[f64],
+    (effort, seed): (usize, u64),
+) -> Option<Vec<f64>> {
     let (costs, rng) = (costs(graph), &mut Generator::seed_from_u64(seed));
     let mut start = State::empty(graph, &costs);
-    (0..first.len()).filter(|&item| first[item] > 0.5).for_each(|item| start.flip(item, start.change(item)));
-    let height = |(log_likelihood, distance): Cost| log_likelihood - (PENALTY + log_odds.abs()) * f64::from(distance);
+    (0..first.len())
+        .filter(|&item| first[item] > 0.5)
+        .for_each(|item| start.flip(item, start.change(item)));
+    let height = |(log_likelihood, distance): Cost| {
+        log_likelihood - (PENALTY + log_odds.abs()) * f64::from(distance)
+    };
     let (mut chains, mut sums, mut count) = (vec![start; POWERS.len()], vec![0.0; first.len()], 0);
     let sweeps = effort * (EFFORT / graph.tests.all.len().max(1)).clamp(SWEEPS[0], SWEEPS[1]);
     for sweep in 0..sweeps {
@@ -134,7 +181,11 @@ pub(super) fn sampled(graph: &Graph<'_>, log_odds: f64, first: &[f64], (effort, 
             chain.sweep(log_odds, |cost| power * height(cost), rng);
         }
         for cold in (sweep % 2..POWERS.len() - 1).step_by(2) {
-            if accepts(rng, (POWERS[cold] - POWERS[cold + 1]) * (height(chains[cold + 1].total) - height(chains[cold].total))) {
+            if accepts(
+                rng,
+                (POWERS[cold] - POWERS[cold + 1])
+                    * (height(chains[cold + 1].total) - height(chains[cold].total)),
+            ) {
                 chains.swap(cold, cold + 1);
             }
         }
@@ -144,8 +195,16 @@ pub(super) fn sampled(graph: &Graph<'_>, log_odds: f64, first: &[f64], (effort, 
             // An item's chance given the others has less noise than its own state.
             for (item, sum) in sums.iter_mut().enumerate() {
                 let (change, distance) = cold.change(item);
-                let flipped = if distance > 0 { 0.0 } else { (1.0 + (-change - cold.lean(item, log_odds)).exp()).recip() };
-                *sum += if cold.is_positive[item] { 1.0 - flipped } else { flipped };
+                let flipped = if distance > 0 {
+                    0.0
+                } else {
+                    (1.0 + (-change - cold.lean(item, log_odds)).exp()).recip()
+                };
+                *sum += if cold.is_positive[item] {
+                    1.0 - flipped
+                } else {
+                    flipped
+                };
             }
         }
     }

@@ -58,7 +58,11 @@ pub(super) fn calibrate(
         ..*reading
     })?;
     // A hole in the rehearsal may happen to hide nothing.
- let least = if run.dark_share > 0.0 { 1.0 } else { MOST_FACTOR.recip() };
+    let least = if run.dark_share > 0.0 {
+        1.0
+    } else {
+        MOST_FACTOR.recip()
+    };
     // The observer can still interrupt, but is not shown a picture that is not the user's.
     let mut shown = |_: &dyn Snapshot| observer(&*outcome);
     let mut watch = Watch::new(&mut shown, settings);

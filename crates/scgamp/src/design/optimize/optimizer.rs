@@ -108,7 +108,13 @@ impl Optimizer {
 
     fn design_at(&self, coupling: &Coupling, delta: f64) -> Result<Design> {
         let ensemble = self.ensemble.in_field(self.prior.field())?;
-        let design = design(&crate::simulate::coupling_for(&*self.prior, coupling), ensemble, self.n, delta, self.seed)?;
+        let design = design(
+            &crate::simulate::coupling_for(&*self.prior, coupling),
+            ensemble,
+            self.n,
+            delta,
+            self.seed,
+        )?;
         match self.basis {
             Some(basis) => in_basis(design, basis.kind, Some(basis.shape)),
             None => Ok(design),

@@ -79,7 +79,11 @@ impl Optimizer {
             n: self.n,
             m,
             delta: design.layout.delta(),
-rate: self.prior.entropy().map(|bits| bits / design.layout.delta()),            ensemble: design.ensemble.name(),
+            rate: self
+                .prior
+                .entropy()
+                .map(|bits| bits / design.layout.delta()),
+            ensemble: design.ensemble.name(),
             kind: shape.kind(),
             omega: shape.omega(),
             lambda: shape.lambda(),

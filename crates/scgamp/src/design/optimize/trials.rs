@@ -100,7 +100,11 @@ impl<'a> Bench<'a> {
             _ => n * (n / STORED_BREAKS_EVEN).max(1.0),
         };
         // A code's few rows make its trials several times quicker.
-        let work = if optimizer.prior.group() > 1 { work / 10.0 } else { work };
+        let work = if optimizer.prior.group() > 1 {
+            work / 10.0
+        } else {
+            work
+        };
         Self {
             optimizer,
             progress,
