@@ -8,7 +8,7 @@ use crate::{BaseMatrix, Blocks, Layout};
 
 /// A design at no particular size: a base matrix, and the shares M_r/m and N_c/n of its blocks.
 ///
-/// It parses from `iid`, `band:omega=6,lambda=40` `band:omega=6,lambda=40,taper=0.3` and
+/// It parses from `iid`, `band:omega=6,lambda=40`, `band:omega=6,lambda=40,taper=0.3` and
 /// `allocated:lambda=32,taper=0.92,flat=0.3`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Coupling {

@@ -50,7 +50,7 @@ fn is_declared(recovery: &Recovery<'_>) -> bool {
             .is_some_and(|own| own.ensemble.has_pools())
 }
 
-/// Whether the prior is for items that are 0 or 1.
+/// Whether the prior is for items that are 0 or 1, and the matrix may be of pools.
 pub(super) fn has_items(recovery: &Recovery<'_>) -> bool {
     let prior = recovery.prior.as_ref().map(|family| {
         family
@@ -58,7 +58,12 @@ pub(super) fn has_items(recovery: &Recovery<'_>) -> bool {
             .prior()
             .and_then(|prior| prior.prevalence())
     });
-    prior.map_or(is_declared(recovery), |prevalence| prevalence.is_some())
+    let may_pool = recovery
+        .design()
+        .is_none_or(|design| design.ensemble.has_pools());
+    prior.map_or(is_declared(recovery), |prevalence| {
+        prevalence.is_some() && may_pool
+    })
 }
 
 /// The plan, if its own graph is the way to decode `y`.

@@ -79,11 +79,12 @@ impl Constellation {
     /// The moments are taken about the likeliest symbol, so that a tiny variance keeps its digits.
     fn moments(&self, r: Complex64, f: f64) -> (Complex64, f64) {
         let weighed = self.log_weights(r, f).zip(&self.symbols);
-        let (top, best) = weighed
-            .clone()
-            .fold((f64::MIN, Complex64::ZERO), |best, (own, &symbol)| {
-                if own > best.0 { (own, symbol) } else { best }
-            });
+        let (top, best) =
+            weighed
+                .clone()
+                .fold((f64::MIN, Complex64::ZERO), |best, (own, &symbol)| {
+                    if own > best.0 { (own, symbol) } else { best }
+                });
         let (mut total, mut first, mut second) = (0.0, Complex64::ZERO, 0.0);
         for (weight, offset) in weighed.map(|(own, symbol)| (exp(own - top), symbol - best)) {
             (total, first, second) = (

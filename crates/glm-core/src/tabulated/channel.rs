@@ -66,7 +66,9 @@ pub fn tabulate_channel(
                 format!("the outputs' chances add up to {total} at z = {z}, not 1")
             })?;
         }
-        let tables = outputs.iter().map(|&y| Ok((y, Pieces::of(&along(y))?)));
+        let tables = outputs
+            .iter()
+            .map(|&y| Ok((y, Pieces::of(&along(y))?.without_end())));
         (
             Law::Outputs(tables.collect::<Result<_>>()?),
             rows.iter().all(|row| agree(&row[0], &row[1])),

@@ -12,6 +12,7 @@ pub type LogDensity<'a> = dyn Fn(&[f64]) -> Result<Vec<f64>> + 'a;
 
 /// The table reaches from 2 to the minus this power, up to 2 to this power, on both sides of 0.
 const OCTAVES: i32 = 24;
+const FAR: f64 = 1e100;
 /// The error in the logarithm at the function's top. It may grow further down.
 const TOLERANCE: f64 = 2e-6;
 /// Anything this far below the top of a sum does not count.
@@ -42,17 +43,30 @@ struct Piece {
 }
 
 impl Piece {
-    /// The piece through the first, the middle and the last of some points.
+    /// The piece through the first and the last of some points, and the highest or else the middle one.
     fn through(points: &[Point]) -> Self {
-        let [a, b, c] = [0, points.len() / 2, points.len() - 1].map(|index| points[index]);
+        let last = points.len() - 1;
+        let highest = (0..=last).fold(0, |best, index| {
+            if points[index].1 > points[best].1 {
+                index
+            } else {
+                best
+            }
+        });
+        let is_bell = points[highest].1 - points[0].1.max(points[last].1) > GENTLE;
+        let [a, b, c] =
+            [0, if is_bell { highest } else { last / 2 }, last].map(|index| points[index]);
         let [first, second] = [(b.1 - a.1) / (b.0 - a.0), (c.1 - b.1) / (c.0 - b.0)];
         let bend = 2.0 * (first - second) / (c.0 - a.0);
-        let (anchor, slope) = if a.1 > c.1 {
+        // An anchor near the top keeps the digits where they count.
+        let (anchor, slope) = if is_bell {
+            (b, first - 0.5 * bend * (b.0 - a.0))
+        } else if a.1 > c.1 {
             (a, first + 0.5 * bend * (b.0 - a.0))
         } else {
             (c, second - 0.5 * bend * (c.0 - b.0))
         };
-        let top = points.iter().fold(f64::MIN, |top, point| top.max(point.1));
+        let top = points[highest].1;
         Self {
             ends: [a.0, c.0],
             anchor: anchor.0,
@@ -202,6 +216,29 @@ impl Pieces {
         }
         pieces.push(Piece::through(&points));
         Ok(Self(pieces))
+    }
+
+    /// The same, keeping its last value past each end of the table.
+    pub fn without_end(mut self) -> Self {
+        for (side, far) in [(0, -FAR), (1, FAR)] {
+            let last = self.0[side * (self.0.len() - 1)];
+            let (anchor, value) = (last.ends[side], last.at(last.ends[side]));
+            if anchor.abs() >= f64::from(OCTAVES).exp2() {
+                let ends = [anchor.min(far), anchor.max(far)];
+                self.0.insert(
+                    side * self.0.len(),
+                    Piece {
+                        ends,
+                        anchor,
+                        value,
+                        slope: 0.0,
+                        bend: 0.0,
+                        top: value,
+                    },
+                );
+            }
+        }
+        self
     }
 
     /// The same without its far tails, in cells over which it varies little.

@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use glm_core::Cost;
+
 use super::OutputLaw;
 use crate::Result;
 use crate::error::Interrupt;
@@ -58,8 +60,14 @@ impl Fisher {
 
     /// E[G(P, τ)] for P ~ N(0, `spread`).
     pub fn mean(&self, tau: f64, spread: f64) -> Result<f64> {
-        if self.law.channel.cost() == glm_core::Cost::TabulatedNoise {
-            return self.at(0.0, tau, 0.0);
+        if self.law.channel.cost() == Cost::TabulatedNoise {
+            // G is the same at every p, so one disc holds it.
+            return Ok(self.terms(Ring {
+                tau_bits: tau.to_bits(),
+                outer: 0,
+                is_disc: true,
+            })?[0]
+                .1);
         }
         let ring_of = |deviations: f64| (deviations * (spread / tau).sqrt()).log2() / 2.0;
         let (first, last) = (
@@ -93,6 +101,9 @@ impl Fisher {
 
     fn integrate(&self, ring: Ring) -> Result<Terms> {
         let tau = f64::from_bits(ring.tau_bits);
+        if self.law.channel.cost() == Cost::TabulatedNoise {
+            return Ok([(0.0, self.at(0.0, tau, 0.0)?)].into());
+        }
         let high = tau.sqrt() * 4f64.powi(ring.outer);
         let low = if ring.is_disc { 0.0 } else { high / 4.0 };
         // An outer ring need not resolve what is nothing beside the disc within it.

@@ -18,39 +18,37 @@ pub(super) fn sections(size: usize, snr: f64) -> (f64, f64) {
     let (deviation, log_size) = (lead.sqrt(), (size as f64).ln());
     let inner = (0.25 / deviation).min(0.5);
     let count = ((deviation + REACH) / inner) as i32;
-    let noises = Vec::from_iter(
-        (-count..=count)
-            .map(|node| f64::from(node) * inner)
-            .map(|u| (deviation * u, inner * log_normal_density(u, 1.0).exp())),
+    let weights = Vec::from_iter(
+        (-count..=count).map(|node| log_normal_density(f64::from(node) * inner, 1.0).exp() * inner),
     );
-    let outer = 0.2 * (deviation / (2.0 * log_size + 4.0).sqrt()).max(1.0);
+    let step = inner * deviation;
+    let stride = (0.2 * (deviation / (2.0 * log_size + 4.0).sqrt()).max(1.0) / step)
+        .floor()
+        .max(1.0);
     let (low, high) = (
         -5.0 - REACH * deviation - 0.5 * lead,
         36.0 + log_size + REACH * deviation,
     );
+    // Each score sums over a window of one lattice, so that windows which overlap share their terms.
+    let span = (stride as usize).min(weights.len());
+    let lattice =
+        (0..((high - low) / (stride * step)) as usize * span + weights.len()).map(|index| {
+            let node = (index / span) as f64 * stride + (index % span) as f64 - f64::from(count);
+            let own = -low - node * step;
+            (
+                exp(own.min(7.0) - exp(own.min(7.0))),
+                -(-exp((own - lead).min(7.0))).exp_m1(),
+            )
+        });
     let (mut wrong, mut right) = (0.0, 0.0);
-    for score in (0..)
-        .map(|node| low + outer * f64::from(node))
-        .take_while(|&score| score < high)
-    {
-        let (mut density, mut beaten) = (0.0, 0.0);
-        for &(noise, weight) in &noises {
-            let (own, other) = (noise - score, noise - score - lead);
-            density += if (-80.0..5.0).contains(&own) {
-                weight * exp(own - exp(own))
-            } else {
-                0.0
-            };
-            beaten += weight
-                * if other > 4.0 {
-                    1.0
-                } else if other < -30.0 {
-                    exp(other)
-                } else {
-                    -(-exp(other)).exp_m1()
-                };
-        }
-        let log_right = others * (-beaten.min(1.0)).ln_1p();
+    for window in Vec::from_iter(lattice).windows(weights.len()).step_by(span) {
+        let (density, beaten) = window
+            .iter()
+            .zip(&weights)
+            .fold((0.0, 0.0), |sums, (terms, weight)| {
+                (sums.0 + weight * terms.0, sums.1 + weight * terms.1)
+            });
+        let log_right = others * (-f64::min(beaten, 1.0)).ln_1p();
         (wrong, right) = (
             wrong - density * log_right.exp_m1(),
             right + density * log_right.exp(),

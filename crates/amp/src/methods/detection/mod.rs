@@ -1,7 +1,6 @@
 //! Symbols of a constellation under Gaussian noise, where they are too few for a large-system limit.
 //!
-//! Expectation propagation finds about where the posterior lies, and then guides a search that weighs
-//! whole signals exactly.
+//! A search weighs whole signals exactly, and expectation propagation helps where it loses its way.
 
 mod paths;
 mod sites;
@@ -28,13 +27,43 @@ const NOISE_SHARES: [f64; 2] = [1e-2, 1e-9];
 const MOST_ROUNDS: usize = 8;
 /// The z-score at which a misfit is believed.
 const SIGNIFICANCE: f64 = 6.0;
-/// How soon the scatter of drawn paths hands the chances back to expectation propagation.
+/// Drawn paths share their early symbols, and so are too sure. This is how soon their weight hands the chances back to expectation propagation.
 const DISTRUST: f64 = 4.0;
 
 /// A complex matrix as a real one, with its Gram matrix.
 pub(crate) struct Receiver {
     matrix: Mat<f64>,
     gram: Mat<f64>,
+}
+
+/// The paths under flat stand-ins, which favour no symbol. Fitted ones can lock on to a wrong signal, so they
+/// guide a second search only if their own choice fits y better than any path.
+fn search(
+    likelihood: &Quadratic,
+    sites: &Sites,
+    (symbols, gap): (&[Complex64], f64),
+    rng: &mut Generator,
+) -> Option<Vec<Path>> {
+    let paths = paths::grow(likelihood, &Sites::flat(likelihood)?, symbols, rng)?;
+    let nearest = |mean: &[f64]| {
+        let distance = |symbol: &Complex64| (symbol - Complex64::new(mean[0], mean[1])).norm_sqr();
+        let symbol = symbols.iter().fold(symbols[0], |best, own| {
+            if distance(own) < distance(&best) {
+                *own
+            } else {
+                best
+            }
+        });
+        [symbol.re, symbol.im]
+    };
+    let rival = likelihood.log_at(&Vec::from_iter(sites.mean.chunks(2).flat_map(nearest)));
+    if paths
+        .iter()
+        .any(|path| likelihood.log_at(&path.x) > rival - 1.0)
+    {
+        return Some(paths);
+    }
+    paths::grow(likelihood, &sites.softened(likelihood, gap)?, symbols, rng)
 }
 
 /// Each symbol's chances: mostly from the paths, in each of which it is weighed given the others.
@@ -50,12 +79,12 @@ fn chances(
         vec![0.0; symbols.len()],
     );
     let mut table = Array2::zeros((n, symbols.len()));
-    let scatter: f64 = paths
+    let drawn: f64 = paths
         .iter()
         .filter(|path| path.is_drawn)
-        .map(|path| path.weight * path.weight)
+        .map(|path| path.weight)
         .sum();
-    let trust = (1.0 + DISTRUST * scatter).recip();
+    let trust = (1.0 + DISTRUST * drawn * drawn).recip();
     let mut add = |entry: usize, share: f64, r: [f64; 2], [f, cross, g]: [f64; 3]| {
         let log = |x: &Complex64| {
             x.re * (r[0] - 0.5 * f * x.re - cross * x.im) + x.im * (r[1] - 0.5 * g * x.im)
@@ -148,7 +177,7 @@ impl Receiver {
                 pull: back.iter().map(|own| own * 2.0 / noise).collect(),
             };
             let found = Sites::fit(&likelihood, &levels, gap)
-                .and_then(|sites| Some((paths::grow(&likelihood, &sites, symbols, rng)?, sites)));
+                .and_then(|sites| Some((search(&likelihood, &sites, (symbols, gap), rng)?, sites)));
             let (paths, sites) = found.ok_or_else(|| {
                 Error::Invalid(
                     "the matrix or y has values that are far too large or too small".into(),
