@@ -1,5 +1,6 @@
 //! Tests that span several crates, in one program so that they link once.
 
+mod codes;
 mod design_files;
 mod design_search;
 mod exports;

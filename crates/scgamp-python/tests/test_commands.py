@@ -167,7 +167,7 @@ def test_the_command_exits_2_on_bad_input(program):
         (lambda: scgamp.solve([1, 2], np.diag([1, np.inf]), channel="linear"), ValueError, "not finite"),
         (lambda: scgamp.solve([1, 2], [1, 2], channel="linear"), ValueError, "rows and columns"),
         (lambda: scgamp.solve([], np.eye(0), channel="linear"), ValueError, "0 × 0"),
-        (lambda: scgamp.solve(["a", "b"], np.eye(2), channel="linear"), TypeError, "numbers"),
+        (lambda: scgamp.solve(["a", "b"], np.eye(2), channel="linear"), ValueError, "not a number"),
         (lambda: scgamp.solve([1, 2], np.eye(2), channel="linear", shape=(3, 3)), ValueError, "3"),
     ],
 )

@@ -30,7 +30,7 @@ def test_a_frame_gives_what_its_numbers_give(tmp_path: Path) -> None:
 
 def test_a_missing_value_or_a_column_of_text_is_named() -> None:
     frame, y = problem()
-    with pytest.raises(ValueError, match=r"y: the value in row 4 .* is missing"):
+    with pytest.raises(ValueError, match=r"y\[3\] is missing"):
         scgamp.solve(y.mask(y.index == 3), matrix=frame, **MODEL)
     with pytest.raises(TypeError, match="column 'note'"):
         scgamp.solve(y, matrix=frame.assign(note="text"), **MODEL)

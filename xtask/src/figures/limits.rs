@@ -2,7 +2,7 @@
 
 use scgamp::figures::{DELTA_AXIS, mmse_series};
 use scgamp::plot::{Axis, Figure, Panel, Series};
-use scgamp::{Coupling, Curves, Result};
+use scgamp::{Coupling, Curves, DesignSource, Ranged, Result};
 
 use super::Settings;
 use super::models::PHASE_RETRIEVAL as MODEL;
@@ -89,5 +89,21 @@ pub fn gap(_: &Settings) -> Result<Figure> {
     );
     Ok(Figure::new(panel)
         .title("iid GAMP against the MMSE")
+        .caption(caption))
+}
+
+pub fn phase_diagram(settings: &Settings) -> Result<Figure> {
+    let prior = format!(
+        "bernoulli-gaussian:p=0.02:0.98:{}",
+        if settings.quick { 0.24 } else { 0.02 }
+    );
+    let (ranged, source) = (
+        Ranged::find(&prior, "linear")?.expect("p is a range"),
+        DesignSource::open("band:omega=6,lambda=40")?,
+    );
+    let caption = "A share p of the entries are Gaussian and the rest are 0, with no noise. Above its curve, a method recovers the signal exactly. SC-GAMP has the (6, 40) band.";
+    Ok(ranged
+        .diagram((&source, None), 0.0, |theory| theory, settings)?
+        .figure()
         .caption(caption))
 }

@@ -2,6 +2,7 @@
 
 mod applications;
 mod baselines;
+mod codes;
 mod design;
 mod design_search;
 mod estimators;
@@ -50,6 +51,8 @@ const FIGURES: &[(&str, Draw)] = &[
     ("group-testing", applications::group_testing),
     ("pictures", pictures::figure),
     ("yes-or-no", plans::figure),
+    ("codes", codes::figure),
+    ("phase-diagram", limits::phase_diagram),
 ];
 
 const TRIALS: usize = 20;

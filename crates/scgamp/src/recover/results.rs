@@ -72,7 +72,11 @@ pub fn parse_results<'a>(
         Some((_, true)) if !recovery.is_for_yes_or_no() => Err(format!(
             "{place}: `{text}` is a yes or no, but the channel takes counts; use the channel `any-positive`"
         )),
+        Some((number, _)) if number.is_nan() && !recovery.is_for_items() => {
+            Err(format!("{place} is missing"))
+        }
         Some((number, _)) => Ok(number),
+        None if !recovery.is_for_items() => Err(format!("{place}: `{text}` is not a number")),
         None => Err(format!(
             "{place}: `{text}` is no result; write a number, positive or negative, yes or no, + or -, or failed"
         )),

@@ -27,8 +27,9 @@ const NOISE_SHARES: [f64; 2] = [1e-2, 1e-9];
 const MOST_ROUNDS: usize = 8;
 /// The z-score at which a misfit is believed.
 const SIGNIFICANCE: f64 = 6.0;
-/// Drawn paths share their early symbols, and so are too sure. This is how soon their weight hands the chances back to expectation propagation.
-const DISTRUST: f64 = 4.0;
+/// Where the paths are drawn, expectation propagation has a share in the chances, which would be whole at
+/// this many symbols.
+const PROPAGATION_SUFFICES: f64 = 320.0;
 
 /// A complex matrix as a real one, with its Gram matrix.
 pub(crate) struct Receiver {
@@ -44,7 +45,7 @@ fn search(
     (symbols, gap): (&[Complex64], f64),
     rng: &mut Generator,
 ) -> Option<Vec<Path>> {
-    let paths = paths::grow(likelihood, &Sites::flat(likelihood)?, symbols, rng)?;
+    let paths = paths::gather(likelihood, &Sites::flat(likelihood)?, symbols, rng)?;
     let nearest = |mean: &[f64]| {
         let distance = |symbol: &Complex64| (symbol - Complex64::new(mean[0], mean[1])).norm_sqr();
         let symbol = symbols.iter().fold(symbols[0], |best, own| {
@@ -63,7 +64,7 @@ fn search(
     {
         return Some(paths);
     }
-    paths::grow(likelihood, &sites.softened(likelihood, gap)?, symbols, rng)
+    paths::gather(likelihood, &sites.softened(likelihood, gap)?, symbols, rng)
 }
 
 /// Each symbol's chances: mostly from the paths, in each of which it is weighed given the others.
@@ -79,12 +80,7 @@ fn chances(
         vec![0.0; symbols.len()],
     );
     let mut table = Array2::zeros((n, symbols.len()));
-    let drawn: f64 = paths
-        .iter()
-        .filter(|path| path.is_drawn)
-        .map(|path| path.weight)
-        .sum();
-    let trust = (1.0 + DISTRUST * drawn * drawn).recip();
+    let trust = 1.0 - paths::drawn_weight(paths) * n as f64 / PROPAGATION_SUFFICES;
     let mut add = |entry: usize, share: f64, r: [f64; 2], [f, cross, g]: [f64; 3]| {
         let log = |x: &Complex64| {
             x.re * (r[0] - 0.5 * f * x.re - cross * x.im) + x.im * (r[1] - 0.5 * g * x.im)

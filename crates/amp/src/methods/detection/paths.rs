@@ -7,12 +7,20 @@ use rand::RngExt;
 
 use super::sites::{Quadratic, Sites};
 use crate::methods::random::Generator;
-use crate::vector::dot;
+use crate::vector::{dot, normalise};
 
 /// The length of the list.
 const PATHS: usize = 384;
 /// A path this far below the best is dropped.
 const HOPELESS: f64 = 25.0;
+
+/// A list whose drawn paths weigh less than this needs no others.
+const NEARLY_EXACT: f64 = 0.1;
+const MOST_LISTS: usize = 8;
+/// Over all the lists, so that large problems get fewer.
+const MOST_COORDINATES: usize = 1024;
+/// The scatter of a list's log-evidence, over the root of its coordinates.
+const SCATTER: f64 = 0.3;
 
 /// One signal, and its share of the posterior.
 #[derive(Clone)]
@@ -53,12 +61,49 @@ fn thinned(weights: &[f64], rng: &mut Generator) -> (Vec<usize>, f64) {
     ((0..weights.len()).filter(is_kept).collect(), common)
 }
 
-pub(super) fn grow(
+pub(super) fn drawn_weight(paths: &[Path]) -> f64 {
+    paths
+        .iter()
+        .filter(|path| path.is_drawn)
+        .map(|path| path.weight)
+        .sum()
+}
+
+/// One list if it is nearly exact, and else several. Drawn paths share their early symbols, so it takes
+/// separate lists to show how much those are in doubt.
+pub(super) fn gather(
     likelihood: &Quadratic,
     sites: &Sites,
     symbols: &[Complex64],
     rng: &mut Generator,
 ) -> Option<Vec<Path>> {
+    let (first, count) = (grow(likelihood, sites, symbols, rng)?, sites.mean.len());
+    if drawn_weight(&first.0) < NEARLY_EXACT {
+        return Some(first.0);
+    }
+    let others = (1..(MOST_COORDINATES / count).min(MOST_LISTS))
+        .map(|_| grow(likelihood, sites, symbols, rng));
+    let lists = others.chain([Some(first)]).collect::<Option<Vec<_>>>()?;
+    // Their evidences scatter widely by chance, so only a clear lead counts.
+    let scatter = SCATTER * (count as f64).sqrt();
+    let mut shares = Vec::from_iter(lists.iter().map(|list| list.1 / scatter));
+    normalise(&mut shares);
+    let weighed = lists.into_iter().zip(shares).flat_map(|(list, share)| {
+        list.0.into_iter().map(move |path| Path {
+            weight: share * path.weight,
+            ..path
+        })
+    });
+    Some(weighed.collect())
+}
+
+/// A list, and the logarithm of its evidence.
+fn grow(
+    likelihood: &Quadratic,
+    sites: &Sites,
+    symbols: &[Complex64],
+    rng: &mut Generator,
+) -> Option<(Vec<Path>, f64)> {
     // The surest symbols come last in this order, and are chosen first.
     let (count, precision) = (sites.mean.len(), sites.precision(likelihood));
     let mut order = Vec::from_iter(0..count / 2);
@@ -82,6 +127,7 @@ pub(super) fn grow(
         weight: 1.0,
         is_drawn: false,
     }];
+    let mut log_scale = 0.0;
     for re in (0..count).step_by(2).rev() {
         let (places, mut options) = ([order[re], order[re + 1]], Vec::new());
         let columns = [re, re + 1].map(|column| factor.col_as_slice(column));
@@ -109,6 +155,7 @@ pub(super) fn grow(
                 options.extend((log > top - HOPELESS).then_some((index, symbol, log)));
             }
         }
+        log_scale += top;
         options.retain(|option| option.2 > top - HOPELESS);
         let weights = Vec::from_iter(options.iter().map(|option| exp(option.2 - top)));
         let (kept, common) = thinned(&weights, rng);
@@ -132,5 +179,5 @@ pub(super) fn grow(
             .for_each(|(&place, offset)| x[place] += offset);
         (path.x, path.weight) = (x, path.weight / total);
     }
-    (total > 0.0).then_some(paths)
+    (total > 0.0).then_some((paths, log_scale + total.ln()))
 }
