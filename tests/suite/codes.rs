@@ -181,10 +181,12 @@ fn chances(a: &Array2<Complex64>, y: &Array1<Complex64>, prior: &str, noise: f64
         .prior(prior.parse().unwrap())
         .channel(format!("linear:noise-var={noise}").parse().unwrap());
     recovery
-        .probabilities(true)
+        .with_probabilities(true)
         .solve(y)
         .unwrap()
         .probabilities
+        .unwrap()
+        .into_dimensionality()
         .unwrap()
 }
 
@@ -274,7 +276,7 @@ fn active_users_are_found_with_nothing_stated() {
     let recovery = Recovery::with_matrix(&a)
         .channel("linear".parse().unwrap())
         .joint(true)
-        .probabilities(true);
+        .with_probabilities(true);
     let run = recovery
         .solve_all(&y, &mut |_| std::ops::ControlFlow::Continue(()))
         .unwrap()
@@ -288,4 +290,25 @@ fn active_users_are_found_with_nothing_stated() {
         .filter(|(chance, x)| (**chance > 0.5) != (x.norm() > 0.0))
         .count();
     assert!(run.status == Status::Converged && misjudged <= 1);
+}
+
+#[test]
+fn a_sign_or_a_phase_that_y_hides_is_no_error() {
+    for (prior, errors) in [
+        ("qam:order=4", Some(0)),
+        ("two-point:p=0.5", Some(0)),
+        ("joint-bernoulli-gaussian:p=0.3,columns=4", None),
+    ] {
+        for trial in &experiment(prior, "magnitude", "iid", 1000)
+            .run_trials(&[3.0], 4, &Silent)
+            .unwrap()
+            .points[0]
+            .trials
+        {
+            assert!(
+                trial.mse < 1e-6 && trial.errors == errors,
+                "{prior}: {trial:?}"
+            );
+        }
+    }
 }

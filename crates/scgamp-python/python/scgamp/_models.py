@@ -53,9 +53,9 @@ class Prior:
 class Channel:
     """A real channel of your own, for every call that takes one but `design`. Its functions take arrays.
 
-    Give `log_likelihood(y, z)`; or `score(p, y, tau)`, which returns ln P(y) when z ~ N(p, tau), its derivative
-    in p, and minus its second. `outputs` lists the values of y, if they are few. Such a channel is tabulated,
-    and so is one that adds noise to z. Any other needs `sample(z, rng)`, which draws y.
+    Give `log_likelihood(y, z)`; or `score(p, y, tau)`, which returns ln P(y) when z ~ N(p, tau), its
+    derivative in p, and minus its second. `outputs` lists the values of y, if they are few. Such a channel is
+    tabulated, and so is one that adds noise to z. Any other needs `sample(z, rng)`, which draws y.
     """
 
     log_likelihood: Callable[[Floats, Floats], ArrayLike] | None = None

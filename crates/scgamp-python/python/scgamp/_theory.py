@@ -33,7 +33,7 @@ class Thresholds(Drawn):
     capacity: float | None = None
     """The most for any code, if the channel is "linear" and was stated by its `snr`."""
     parameter: str | None = None
-    """The parameter that was given as a range. The thresholds are then in `points`, with `value` and `delta_l1`."""
+    """The parameter that is a range. The thresholds are then in `points`, with `value` and `delta_l1`."""
     points: list[Result] | None = None
 
     def __init__(self, given: dict[str, Any], source: _native.Source, runner: check.Runner) -> None:

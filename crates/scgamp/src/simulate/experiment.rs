@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use amp::{Observer, Options, Recovery, Solution, Status, precision_for};
-use glm_core::{Channel, Estimator, Prior, Structure, Values, at_power, channel_in};
+use glm_core::{Channel, Complex64, Estimator, Prior, Structure, Values, at_power, channel_in};
 use sc_design::Coupling;
 use sensing::{DesignMap, Ensemble, derive_seed};
 use serde::{Deserialize, Serialize};
@@ -141,19 +141,45 @@ impl Experiment {
     /// tell it.
     pub fn mse<'a>(&self, estimate: impl Into<Values<'a>>, x: impl Into<Values<'a>>) -> f64 {
         let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
-        amp::mean_squared_error(estimate, x, is_blind)
+        let (estimate, x, count) = (estimate.into(), x.into(), self.columns());
+        if count == 1 {
+            return amp::mean_squared_error(estimate, x, is_blind);
+        }
+        let column = |all: &Values<'_>, index: usize| {
+            let numbers = all.numbers();
+            let own = numbers
+                .chunks(all.field().width())
+                .skip(index)
+                .step_by(count);
+            Values::vector(all.field(), own.flatten().copied().collect())
+        };
+        let errors = (0..count).map(|index| {
+            amp::mean_squared_error(column(&estimate, index), column(&x, index), is_blind)
+        });
+        errors.sum::<f64>() / count as f64
     }
 
-    /// The wrong entries or sections, up to the global sign where the model cannot tell it.
+    /// The wrong entries or sections, up to the global sign or phase where the model cannot tell it.
     fn errors(&self, estimate: &Values<'_>, x: &Values<'_>) -> Option<usize> {
-        let is_blind = self.prior.is_symmetric() && self.channel.is_symmetric();
-        let mirrored = is_blind
-            .then(|| Values::vector(x.field(), x.numbers().iter().map(|value| -value).collect()));
-        mirrored
-            .iter()
-            .chain([x])
-            .map(|x| self.prior.errors(estimate, x))
-            .min()?
+        if !(self.prior.is_symmetric() && self.channel.is_symmetric()) {
+            return self.prior.errors(estimate, x);
+        }
+        let (values, truth) = (estimate.complex(), x.complex());
+        let turn = Complex64::cis(
+            values
+                .iter()
+                .zip(&truth)
+                .map(|(own, x)| own.conj() * x)
+                .sum::<Complex64>()
+                .arg(),
+        );
+        let turned = values.iter().flat_map(|own| {
+            [(own * turn).re, (own * turn).im]
+                .into_iter()
+                .take(x.field().width())
+        });
+        self.prior
+            .errors(&Values::vector(x.field(), turned.collect()), x)
     }
 
     /// The signals that a trial draws, which share one support.
