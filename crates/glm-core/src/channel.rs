@@ -1,4 +1,5 @@
 use std::fmt::{self, Debug};
+use std::ops::Range;
 use std::sync::Arc;
 
 use rand::Rng;
@@ -131,6 +132,12 @@ pub trait Channel: Debug + Send + Sync {
     /// [`score`](Self::score) must be smooth between the whole numbers.
     fn gives_counts(&self) -> bool {
         false
+    }
+
+    /// The places, among the atoms of [`outputs`](Self::outputs), of all that are not negligible when
+    /// z ~ N(p, τ). The range may pass their end. A channel with many spares the theory the rest.
+    fn likely_atoms(&self, _p: f64, _tau: f64) -> Range<usize> {
+        0..usize::MAX
     }
 
     /// Any z but 0 at which the law of y has a corner. The theory finds the edges of bins by itself.

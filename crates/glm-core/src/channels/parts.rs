@@ -1,6 +1,7 @@
 //! A real channel on each part of a complex z.
 
 use std::f64::consts::SQRT_2;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rand::Rng;
@@ -90,6 +91,10 @@ impl Channel for OnParts {
 
     fn output_field(&self) -> Field {
         Field::Complex
+    }
+
+    fn likely_atoms(&self, p: f64, tau: f64) -> Range<usize> {
+        self.part.likely_atoms(p / SQRT_2, 0.5 * tau)
     }
 
     fn outputs(&self) -> Outputs {

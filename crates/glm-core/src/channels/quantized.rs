@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use rand::Rng;
@@ -21,6 +22,9 @@ pub(super) const ENTRIES: &[Entry<dyn Channel>] = &[Entry {
 
 /// Stands for the open end of the first and the last bin, and has a finite square at any scale.
 const FAR: f64 = 1e90;
+
+/// Deviations past which a bin has no mass that matters.
+const REACH: f64 = 8.0;
 
 /// y is the index, from 0, of the bin that holds z + ε. A threshold belongs to the bin above it.
 #[derive(Clone, Debug)]
@@ -195,6 +199,13 @@ impl Channel for Quantized {
 
     fn for_complex(&self) -> Option<Arc<dyn Channel>> {
         super::parts::OnParts::of(Arc::new(self.clone()))
+    }
+
+    /// Far from every threshold, the next bins still hold all the information that there is.
+    fn likely_atoms(&self, p: f64, tau: f64) -> Range<usize> {
+        let reach = REACH * (tau + self.noise.variance).sqrt();
+        let bin = |z: f64| self.thresholds().partition_point(|&edge| edge <= z);
+        bin(p - reach).saturating_sub(1)..bin(p + reach) + 2
     }
 
     fn outputs(&self) -> Outputs {

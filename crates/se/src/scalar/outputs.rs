@@ -59,11 +59,22 @@ impl OutputLaw {
         law
     }
 
+    /// The values that y may take with a probability above 0, when z ~ N(p, τ).
+    fn atoms(&self, p: f64, tau: f64) -> impl Iterator<Item = f64> {
+        let places = self.channel.likely_atoms(p, tau);
+        self.outputs
+            .atoms
+            .iter()
+            .skip(places.start)
+            .take(places.len())
+            .copied()
+    }
+
     /// Bisects wherever the atom that y most probably takes differs between two values of z.
     fn find_bin_edges(&mut self, a: f64, b: f64) {
         let likeliest = |z: f64| {
             let chance = |y: f64| self.channel.score(z, y, 1e-24 * z * z).log_evidence;
-            let chances = self.outputs.atoms.iter().map(|&y| chance(y)).enumerate();
+            let chances = self.atoms(z, 1e-24 * z * z).map(|y| (y, chance(y)));
             let likely = chances.filter(|&(_, log_chance)| log_chance > -5.0);
             likely
                 .max_by(|a, b| a.1.total_cmp(&b.1))
@@ -156,7 +167,7 @@ impl OutputLaw {
         let counts = (0..=LAST_SUMMED)
             .take_while(|_| gives_counts)
             .map(f64::from);
-        let atoms = self.outputs.atoms.iter().map(|&atom| (atom, 1.0));
+        let atoms = self.atoms(p, tau).map(|atom| (atom, 1.0));
         for (atom, share) in atoms.chain(counts.map(|count| (count, 1.0 - integrated_share(count))))
         {
             let values = weighted(atom, share)?;
