@@ -8,6 +8,8 @@ use scgamp::sensing::Operator;
 const RESTARTS: usize = 8;
 const DEGREE: usize = 20;
 const GRADIENT_STEPS: usize = 400;
+/// A long first step lowers the loss too, but throws the spectral start away.
+const FIRST_STEP: f64 = 1e-4;
 /// Rounds of alternating minimisation, and steps of conjugate gradients in each.
 const ROUNDS: usize = 50;
 const CG_STEPS: usize = 6;
@@ -56,7 +58,7 @@ pub fn spectral(a: &dyn Operator, y: &[f64]) -> Result<Vec<f64>> {
 /// Gradient descent on Σ((Ax)² − y)² from `x`, with a backtracking line search.
 pub fn gradient_descent(a: &dyn Operator, y: &[f64], mut x: Vec<f64>) -> Result<Vec<f64>> {
     let loss = |z: &[f64]| sum(&zipped(z, y, |z, y| (z * z - y).powi(2)));
-    let (mut z, mut step) = (a.forward(&x)?, 1.0);
+    let (mut z, mut step) = (a.forward(&x)?, FIRST_STEP);
     for _ in 0..GRADIENT_STEPS {
         let gradient = a.adjoint(&zipped(&z, y, |z, y| 4.0 * (z * z - y) * z))?;
         let (image, before) = (a.forward(&gradient)?, loss(&z));
