@@ -250,3 +250,20 @@ fn the_outputs_of_a_discrete_channel_have_total_probability_1() {
         .score(0.4, 1.0, 1e-14);
     assert!((sharp.log_evidence + (-0.8f64).exp().ln_1p()).abs() < 1e-12);
 }
+
+#[test]
+fn a_quantisers_likely_bins_are_few_and_hold_all_the_mass() {
+    let edges = Vec::from_iter((-100..=100).map(|step| (f64::from(step) / 10.0).to_string()));
+    let channel = glm_core::parse_channel(&format!(
+        "quantized:thresholds={},noise-var=0.001",
+        edges.join("/")
+    ))
+    .unwrap();
+    for (p, tau) in [(-30.0, 1e-9), (-0.31, 1e-9), (2.0, 0.01), (9.99, 0.05)] {
+        let bins = channel.likely_atoms(p, tau);
+        let mass: f64 = (bins.start..bins.end.min(202))
+            .map(|bin| channel.score(p, bin as f64, tau).log_evidence.exp())
+            .sum();
+        assert!(bins.len() < 40 && (mass - 1.0).abs() < 1e-12, "{p}, {tau}");
+    }
+}

@@ -110,12 +110,14 @@ fn cells<'a>(
     } else {
         &names.pools
     };
+    // A table of numbers may write the pool 7 as 7.0.
+    let key = |name: &str| name.strip_suffix(".0").unwrap_or(name).to_lowercase();
     let places: HashMap<_, _> = pools
         .iter()
         .enumerate()
-        .map(|(place, name)| (name.to_lowercase(), place))
+        .map(|(place, name)| (key(name), place))
         .collect();
-    let place_of = |name: &str| places.get(&name.to_lowercase()).copied();
+    let place_of = |name: &str| places.get(&key(name)).copied();
     // A title and a header end where results begin.
     let is_data = |line: &Line| {
         line.cells.last().is_some_and(|last| parse(last).is_some())
