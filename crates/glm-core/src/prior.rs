@@ -148,6 +148,11 @@ pub trait Prior: Debug + Send + Sync {
         continuous.fold(0.0, |total, component| total + component.weight)
     }
 
+    /// The relative error of [`posterior`](Self::posterior) beyond rounding, which the theory then allows for.
+    fn roughness(&self) -> f64 {
+        0.0
+    }
+
     /// The lowest f to pass to [`posterior`](Self::posterior).
     ///
     /// The solver's f is often negative at first, which makes a Gaussian tail improper.

@@ -88,3 +88,19 @@ def test_phase_diagrams_share_an_axis():
     ax = positive.plot(sparse.plot(label="signed", color="red"), label="positive", color="blue")
     colours = {line.get_label(): line.get_color() for line in ax.lines}
     assert (colours["signed: iid GAMP"], colours["positive: iid GAMP"]) == ("red", "blue")
+
+
+def test_a_prior_predicts_as_the_built_in_one():
+    own, built_in = (
+        scgamp.predict(prior, "linear:noise-var=0.01", delta=0.8).points[0]
+        for prior in (scgamp.Prior(lambda x: -abs(x)), "laplace")
+    )
+    for key in ("mse", "mmse", "mutual_information"):
+        assert getattr(own, key) == pytest.approx(getattr(built_in, key), rel=1e-5)
+
+
+def test_a_smooth_prior_follows_state_evolution():
+    prior = scgamp.Prior(lambda x: -(x**4) / 4, {0: 0.5})
+    point = scgamp.simulate(prior, "linear:noise-var=0.01", n=2000, delta=0.6, trials=8).points[0]
+    errors = [trial.mse for trial in point.trials]
+    assert abs(np.mean(errors) - point.predicted_mse) < 5 * np.std(errors, ddof=1) / 8**0.5

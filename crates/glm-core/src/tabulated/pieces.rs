@@ -83,7 +83,8 @@ impl Piece {
 
     /// Whether it passes through all the points. A convex one must be short, as no Gaussian bounds it.
     fn fits(&self, points: &[Point], top: f64) -> bool {
-        let allowed = |value: f64| TOLERANCE * (1.0 + 0.1 * (top - value).powi(2));
+        // Far down the error is held to a share of the depth, or a parabola could rise to the top again.
+        let allowed = |value: f64| TOLERANCE * (1.0 + 0.1 * (top - value) * (top - value).min(1e4));
         let is_short =
             self.bend * (self.ends[1] - self.ends[0]).powi(2) > -0.05 * (1.0 + top - self.top);
         is_short
@@ -92,8 +93,8 @@ impl Piece {
                 .all(|&(z, value)| (self.at(z) - value).abs() <= allowed(value))
     }
 
-    /// Its product with N(p, τ): the log-mass, the mean of z − p, the variance, and 1 − variance/τ.
-    fn weighed(&self, p: f64, tau: f64) -> [f64; 4] {
+    /// Its product with N(p, τ): the log-mass, the mean of z − `origin`, the variance, and 1 − variance/τ.
+    fn weighed(&self, p: f64, tau: f64, origin: f64) -> [f64; 4] {
         let ([low, high], precision) = (self.ends, tau.recip() + self.bend);
         let (middle, half) = (0.5 * (low + high), 0.5 * (high - low));
         let rise = self.slope - self.bend * (middle - self.anchor) - (middle - p) / tau;
@@ -114,7 +115,7 @@ impl Piece {
             let variance = sums[2] / sums[0] - shift * shift;
             return [
                 height + (rise * half).abs() + (half * sums[0]).ln(),
-                middle - p + shift,
+                middle - origin + shift,
                 variance,
                 1.0 - variance / tau,
             ];
@@ -131,7 +132,7 @@ impl Piece {
             self.at(p) + 0.5 * pull * shift - 0.5 * (self.bend * tau).ln_1p() + bin.log_mass();
         [
             log_mass,
-            shift + bin.side * bin.mean * deviation,
+            p - origin + shift + bin.side * bin.mean * deviation,
             (1.0 - bin.narrowing) / precision,
             (self.bend * tau + bin.narrowing) / (precision * tau),
         ]
@@ -191,6 +192,7 @@ fn refined(function: &LogDensity<'_>) -> Result<Vec<[Point; 5]>> {
 /// The posterior of z under a function and a Gaussian.
 pub(super) struct Weighed {
     pub score: Score,
+    pub mean: f64,
     pub variance: f64,
 }
 
@@ -298,6 +300,8 @@ impl Pieces {
 
     /// The function against N(`p`, `tau`).
     pub fn weighed(&self, p: f64, tau: f64) -> Weighed {
+        // Means are taken from within the table, so that a far p costs them no digits.
+        let origin = p.clamp(self.0[0].ends[0], self.0[self.0.len() - 1].ends[1]);
         let nearest =
             |piece: &Piece| (p.clamp(piece.ends[0], piece.ends[1]) - p).powi(2) * -0.5 / tau;
         let reached = self
@@ -310,7 +314,7 @@ impl Pieces {
             .iter()
             .filter(|piece| piece.top + nearest(piece) >= reached - NEGLIGIBLE);
         let parts = Vec::from_iter(
-            near.map(|piece| piece.weighed(p, tau))
+            near.map(|piece| piece.weighed(p, tau, origin))
                 .filter(|part| part.iter().all(|value| value.is_finite())),
         );
         let Some(&[top, centre, ..]) = parts.iter().max_by(|a, b| a[0].total_cmp(&b[0])) else {
@@ -320,6 +324,7 @@ impl Pieces {
                     s: 0.0,
                     slope: 0.0,
                 },
+                mean: p,
                 variance: tau,
             };
         };
@@ -334,11 +339,12 @@ impl Pieces {
         let between = square - offset * offset;
         let score = Score {
             log_evidence: top + sums[0].ln(),
-            s: (centre + offset) / tau,
+            s: (origin - p + centre + offset) / tau,
             slope: (narrowing - between / tau) / tau,
         };
         Weighed {
             score,
+            mean: origin + centre + offset,
             variance: variance + between,
         }
     }
@@ -369,11 +375,15 @@ impl Density {
         });
         // A Gaussian this wide is flat over the whole density.
         let (areas, tau) = (areas.collect(), 1e18 * (last - first).powi(2));
-        let Weighed { score, variance } = cells.weighed(0.0, tau);
+        let Weighed {
+            score,
+            mean,
+            variance,
+        } = cells.weighed(0.0, tau);
         Ok(Self {
             moments: [
                 score.log_evidence - log_normal_density(0.0, tau),
-                score.s * tau,
+                mean,
                 variance,
             ],
             areas,

@@ -13,6 +13,8 @@ use crate::{Component, Posterior, Prior, Result, Spec};
 
 /// The lowest f times the density's variance. Below it r/f would lose the digits of a mean.
 const LEAST_CLARITY: f64 = 1e-13;
+/// From the small kinks where the table's pieces meet.
+const ROUGHNESS: f64 = 1e-5;
 
 #[derive(Debug)]
 struct Tabulated {
@@ -91,10 +93,14 @@ impl Tabulated {
                 0.0,
             ],
             true => {
-                let Weighed { score, variance } = self.density.cells.weighed(u, tau);
+                let Weighed {
+                    score,
+                    mean,
+                    variance,
+                } = self.density.cells.weighed(u, tau);
                 [
                     part.weight.ln() + score.log_evidence - self.density.moments[0],
-                    u + tau * score.s,
+                    mean,
                     variance,
                 ]
             }
@@ -144,6 +150,10 @@ impl Prior for Tabulated {
 
     fn components(&self) -> Vec<Component> {
         self.components.clone()
+    }
+
+    fn roughness(&self) -> f64 {
+        ROUGHNESS
     }
 
     fn least_precision(&self) -> f64 {

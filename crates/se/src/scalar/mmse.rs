@@ -116,6 +116,8 @@ impl Mmse {
         )?;
         let lowest = 1e-10 / widest;
         let (highest, excess) = reach(&observation, variance, continuous_weight)?;
+        let table =
+            Table::new([Axis::new(lowest.ln(), highest.ln(), 2.0)]).coarser(prior.roughness());
         Ok(Self {
             prior,
             observation,
@@ -126,7 +128,7 @@ impl Mmse {
             lowest,
             highest,
             excess,
-            table: Table::new([Axis::new(lowest.ln(), highest.ln(), 2.0)]),
+            table,
         })
     }
 

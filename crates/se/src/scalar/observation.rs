@@ -25,9 +25,10 @@ impl Observation {
         &self,
         snr: f64,
         corners: &[f64],
-        tolerance: Tolerance<N>,
+        mut tolerance: Tolerance<N>,
         mut f: impl FnMut(f64, Posterior) -> Result<[f64; N]>,
     ) -> Result<[f64; N]> {
+        tolerance.relative += self.prior.roughness();
         let lowest = match self.prior.field() {
             Field::Real => f64::NEG_INFINITY,
             Field::Complex => 0.0,
