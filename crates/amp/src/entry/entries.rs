@@ -4,12 +4,11 @@ use std::time::Instant;
 
 use glm_core::{Field, Values};
 use ndarray::IxDyn;
-use sensing::Storage;
 
 use super::assumptions::{model, prepared, prior_basis, signal_field, start_in};
 use super::recovery::{Recovery, Source, refuse};
 use super::regression::Centring;
-use super::solutions::{Solutions, storage_of};
+use super::solutions::{Solutions, in_rows};
 use super::sources::{on_design, on_matrix};
 use crate::job::{Job, Settings, Table};
 use crate::weights::Weights;
@@ -21,15 +20,8 @@ pub(super) fn solve(
     deadline: Option<Instant>,
     observer: &mut Observer<'_>,
 ) -> Result<Solutions> {
-    let (storage, shape) = (
-        storage_of(y.shape(), recovery.size())?,
-        recovery.signal_shape()?,
-    );
-    let y = if storage == Some(Storage::Columns) {
-        y.reversed_axes()
-    } else {
-        y
-    };
+    let (y, storage) = in_rows(y, recovery.size())?;
+    let shape = recovery.signal_shape()?;
     let (field, basis, [m, n]) = (
         signal_field(recovery, y.field()),
         prior_basis(recovery)?,

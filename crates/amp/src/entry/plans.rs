@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use glm_core::{ChannelFamily, Field, PriorFamily, Role, Values};
 use ndarray::IxDyn;
-use sensing::{Ensemble, Matrix, Pools, Storage};
+use sensing::{Ensemble, Matrix, Pools};
 
 use super::recovery::{Recovery, Source, refuse};
-use super::solutions::{Solutions, storage_of};
+use super::solutions::{Solutions, in_rows};
 use crate::control::outcome::Outcome;
 use crate::job::{Job, Settings};
 use crate::methods::pooling::{self, Lists, Plan};
@@ -229,15 +229,8 @@ pub(super) fn solve(
     deadline: Option<Instant>,
     observer: &mut Observer<'_>,
 ) -> Result<Solutions> {
-    let (storage, shape) = (
-        storage_of(y.shape(), recovery.size())?,
-        recovery.signal_shape()?,
-    );
-    let y = if storage == Some(Storage::Columns) {
-        y.reversed_axes()
-    } else {
-        y
-    };
+    let (y, storage) = in_rows(y, recovery.size())?;
+    let shape = recovery.signal_shape()?;
     let prior: PriorFamily = recovery
         .prior
         .clone()

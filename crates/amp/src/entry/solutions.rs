@@ -100,3 +100,14 @@ impl Solutions {
         IxDyn(&shape).set_f(axis == Some(1))
     }
 }
+
+/// `y` with one set of measurements in each row, and how it was laid out if it is a table.
+pub(super) fn in_rows(
+    y: Values<'_, IxDyn>,
+    size: [usize; 2],
+) -> Result<(Values<'_, IxDyn>, Option<Storage>)> {
+    Ok(match storage_of(y.shape(), size)? {
+        storage @ Some(Storage::Columns) => (y.reversed_axes(), storage),
+        storage => (y, storage),
+    })
+}
