@@ -7,20 +7,13 @@ const MAX_STEPS: usize = 300;
 
 type Product<'a> = dyn Fn(&[f64]) -> Result<Vec<f64>> + Sync + 'a;
 
-/// G as seen from one vector: a tridiagonal matrix, from the Lanczos iteration. An eigenvector
-/// sees just its eigenvalue.
+/// G as seen from one vector: a tridiagonal matrix, from the Lanczos iteration.
 pub(crate) struct Tridiagonal {
     /// Each diagonal entry, with the square of the entry below it.
     entries: Vec<[f64; 2]>,
 }
 
 impl Tridiagonal {
-    pub fn of_eigenvalue(value: f64) -> Self {
-        Self {
-            entries: vec![[value, 0.0]],
-        }
-    }
-
     /// Iterates until [`resolvent`](Self::resolvent) is accurate up to `largest_c`.
     pub fn of_probe(gram: &Product<'_>, mut vector: Vec<f64>, largest_c: f64) -> Result<Self> {
         let size = energy(&vector).sqrt();

@@ -103,6 +103,8 @@ pub(crate) struct Reading {
     pub swept: f64,
     /// Any measure of how far y lies from its predictions.
     pub misfit: f64,
+    /// Whether the step was a mixture of earlier ones.
+    pub is_mixed: bool,
 }
 
 impl Reading {
@@ -115,6 +117,7 @@ impl Reading {
             drift: 0.0,
             swept: 1.0,
             misfit: mse,
+            is_mixed: false,
         }
     }
 }

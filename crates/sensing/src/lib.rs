@@ -30,7 +30,9 @@ pub use instruments::{Instrument, InstrumentKind};
 pub use kernels::real::Precision;
 pub use kernels::stream::derive_seed;
 pub use kernels::tile::{Pass, Tile, Update};
-pub use matrices::{Entry, Matrix, Products, Scaled, Spectrum, Storage, Survey, diagonalise};
+pub use matrices::{
+    Entry, Matrix, Products, ReducedGram, Resolvent, Scaled, Spectrum, Storage, Survey, diagonalise,
+};
 pub use memory::require_memory;
 pub use operator::{Gains, Operator};
 pub use repeated::Repeated;

@@ -8,7 +8,7 @@ use sensing::Operator;
 use super::diagnosis::diagnose;
 use super::learner::Learner;
 use super::outcome::{Outcome, Seen};
-use super::pace::Pace;
+use super::pace::{Jitter, Pace};
 use super::scale::Scale;
 use super::verdict::RELATED;
 use crate::job::{Job, Settings};
@@ -42,6 +42,7 @@ struct Run<'a, M> {
     /// The share of each new message that is taken.
     step: f64,
     pace: Pace,
+    jitter: Jitter,
     repairs: usize,
     /// After a blow-up: the belief that has fitted y best since, with its misfit.
     fallback: Option<(f64, Belief)>,
@@ -118,6 +119,7 @@ impl<'a, M: Method> Run<'a, M> {
             iterations: 0,
             step: M::FIRST_STEP,
             pace: Pace::default(),
+            jitter: Jitter::default(),
             repairs: 0,
             fallback: None,
             ending: None,
@@ -133,7 +135,8 @@ impl<'a, M: Method> Run<'a, M> {
             *best = (reading.misfit, self.method.belief(&self.problem));
         }
         let (options, blocks) = (self.problem.options, self.problem.layout.columns().count());
-        let is_still = reading.drift < self.step * options.tolerance.sqrt();
+        let is_still = self.jitter.is_all_that_is_left(reading) && options.tolerance > 0.0
+            || reading.drift < self.step * options.tolerance.sqrt();
         let is_stalled = !options.plain && self.pace.is_stalled(reading, blocks);
         if (self.learner).stops_waiting(&self.problem, reading, is_still || is_stalled) {
             return Ok(());

@@ -34,3 +34,28 @@ impl Pace {
         is_stalled
     }
 }
+
+/// Watches for a mixed run that only jitters, far within its own error. Damping does not calm that.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Jitter {
+    /// The reading since which nothing has changed, and the iterations since then.
+    since: Option<(Reading, usize)>,
+}
+
+impl Jitter {
+    const PATIENCE: usize = 10;
+    const DRIFT: f64 = 0.15;
+
+    pub fn is_all_that_is_left(&mut self, now: Reading) -> bool {
+        let is_alike = |then: &Reading| {
+            (now.mse / then.mse - 1.0).abs() < 0.02
+                && (0.1 * then.drift..Self::DRIFT).contains(&now.drift)
+        };
+        let since = self
+            .since
+            .filter(|(then, _)| now.is_mixed && is_alike(then));
+        let (then, count) = since.map_or((now, 0), |(then, count)| (then, count + 1));
+        self.since = Some((then, count));
+        count >= Self::PATIENCE
+    }
+}

@@ -1,11 +1,10 @@
 //! The observer and the user's limits, for a method that keeps to a schedule of its own.
 
-use std::ops::ControlFlow;
-
 use glm_core::{Field, Values};
 use ndarray::Array1;
 
 use crate::job::Settings;
+use crate::problem::Problem;
 use crate::vector::energy;
 use crate::{Error, Observer, Result, Snapshot};
 
@@ -38,6 +37,19 @@ impl Snapshot for Glimpse<'_> {
     }
 }
 
+/// Lets the observer interrupt the work that comes before a run, and shows it the run's start.
+pub(crate) fn poll_before(
+    problem: &Problem<'_>,
+    observer: &mut Observer<'_>,
+) -> impl FnMut() -> Result<()> {
+    let (field, start, mse) = (problem.field, problem.start(0), problem.start_variance);
+    move || show(observer, Glimpse(0, field, &start, mse))
+}
+
+fn show(observer: &mut Observer<'_>, glimpse: Glimpse<'_>) -> Result<()> {
+    (observer(&glimpse).continue_value()).ok_or(Error::Interrupted)
+}
+
 impl<'a, 'o> Watch<'a, 'o> {
     pub fn new(observer: &'a mut Observer<'o>, settings: Settings<'a>) -> Self {
         Self {
@@ -55,10 +67,7 @@ impl<'a, 'o> Watch<'a, 'o> {
             return Err(Error::Invalid("the estimate has overflowed; check the stated noise, and that the matrix and the denoiser give finite values".into()));
         }
         self.iterations += 1;
-        if (self.observer)(&Glimpse(self.iterations, self.field, x, mse)) == ControlFlow::Break(())
-        {
-            return Err(Error::Interrupted);
-        }
+        show(self.observer, Glimpse(self.iterations, self.field, x, mse))?;
         let limit = self.settings.options.max_iterations;
         self.is_stopped =
             self.settings.is_out_of_time() || limit.is_some_and(|limit| self.iterations >= limit);

@@ -12,6 +12,7 @@ use crate::control::learner::Learner;
 use crate::control::outcome::Outcome;
 use crate::control::rehearsal::{calibrate, seek_rivals};
 use crate::control::verdict::Fault;
+use crate::control::watch::poll_before;
 use crate::job::{Job, Settings};
 use crate::method::Method;
 use crate::methods::gamp::Gamp;
@@ -20,11 +21,14 @@ use crate::methods::sampler::obstacle;
 use crate::methods::vamp::{Inverse, Vamp};
 use crate::model::Model;
 use crate::problem::Problem;
-use crate::{Observer, Result, Status};
+use crate::{Observer, Options, Result, Status};
 
 /// With at most this many measurements or this many unknowns, message passing's sums are too short to
 /// trust, and even an exact fit may have a rival.
 pub(super) const TINY: [usize; 2] = [64, 128];
+
+/// A rehearsal's error is needed only to a few percent.
+const REHEARSAL_TOLERANCE: f64 = 1e-2;
 
 pub(super) fn size(operator: &dyn Operator) -> [usize; 2] {
     [operator.layout().m(), operator.layout().n()]
@@ -88,7 +92,7 @@ impl Engine for ByGamp<'_> {
 /// Drives a method whose estimated error assumes more of the matrix than is known, and checks that
 /// error by a rehearsal.
 fn rehearsed<M: Method>(
-    setting @ (operator, ..): (&dyn Operator, &Model, Settings<'_>),
+    setting @ (operator, model, settings): (&dyn Operator, &Model, Settings<'_>),
     jobs: &[Job<'_>],
     start: impl Fn(&Problem<'_>) -> Result<M> + Sync + Copy,
     observer: &mut Observer<'_>,
@@ -96,11 +100,26 @@ fn rehearsed<M: Method>(
     let solve =
         |jobs: &[Job<'_>], observer: &mut Observer<'_>| drive(setting, jobs, start, observer);
     let mut outcomes = solve(jobs, observer)?;
-    if !setting.1.is_fallback {
-        if setting.1.is_sign_blind() {
-            seek_rivals(&mut outcomes, (operator, setting.2), jobs, solve, observer)?;
+    if !model.is_fallback {
+        if model.is_sign_blind() {
+            seek_rivals(&mut outcomes, (operator, settings), jobs, solve, observer)?;
         }
-        calibrate(&mut outcomes, (operator, setting.2), solve, observer)?;
+        let tolerance = settings.options.tolerance.max(REHEARSAL_TOLERANCE);
+        let options = &Options {
+            tolerance,
+            ..settings.options.clone()
+        };
+        let rough = (
+            operator,
+            model,
+            Settings {
+                options,
+                ..settings
+            },
+        );
+        let rehearse =
+            |jobs: &[Job<'_>], observer: &mut Observer<'_>| drive(rough, jobs, start, observer);
+        calibrate(&mut outcomes, (operator, settings), rehearse, observer)?;
     }
     Ok(outcomes)
 }
@@ -128,8 +147,9 @@ impl Engine for ByVamp<'_> {
             Some(inverse) => inverse,
             None => {
                 // Bad input is refused before the factorisation is paid for.
-                Learner::start(&mut Problem::new(whole, model, jobs[0], settings)?)?;
-                let inverse = Inverse::new(whole, settings)?;
+                let mut problem = Problem::new(whole, model, jobs[0], settings)?;
+                Learner::start(&mut problem)?;
+                let inverse = Inverse::new(whole, settings, &mut poll_before(&problem, observer))?;
                 self.inverse.get_or_init(|| inverse)
             }
         };

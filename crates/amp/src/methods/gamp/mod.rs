@@ -130,6 +130,7 @@ impl Gamp {
         });
         let updated = self.columns.iter().filter(|column| column.drift == 0.0);
         Reading {
+            is_mixed: false,
             mse: self.mse(problem),
             least_mse: -self.largest(|column| -column.mse),
             energy: if is_sound {

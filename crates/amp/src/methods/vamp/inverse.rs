@@ -1,9 +1,7 @@
 //! The linear algebra that VAMP's runs on one matrix share.
 
-use glm_core::Field;
-use ndarray::{Array1, Array2};
 use rayon::prelude::*;
-use sensing::{Matrix, Operator, Pass, Scaled, Spectrum, Storage, Survey, Tile, require_memory};
+use sensing::{Operator, ReducedGram, Scaled, Spectrum, Storage, Survey, require_memory};
 
 use crate::job::Settings;
 use crate::krylov::{self, Solved, Tridiagonal};
@@ -12,8 +10,9 @@ use crate::{Error, MethodKind, Result};
 /// The largest Gram matrix that is factorised, if the matrix is dense and if it is not.
 const LARGEST_DENSE: usize = 10_000;
 const LARGEST_OTHER: usize = 2500;
-/// About the time of a factorisation over the cube of its size. It cannot be stopped at a time limit.
-const FACTORISING_SECONDS: f64 = 5e-10;
+/// About the time of a factorisation over the cube of its size. Half of one would be of no use at a time
+/// limit.
+const FACTORISING_SECONDS: f64 = 1e-10;
 /// The share of ‖b‖² that conjugate gradients may leave.
 const TOLERANCE: f64 = 1e-9;
 /// cλ is held below this for the largest eigenvalue λ, or with no factorisation for the mean one.
@@ -29,14 +28,19 @@ pub(crate) struct Inverse<'a> {
     /// The rows and the columns of the real matrix that are not zero.
     pub sides: [f64; 2],
     pub largest_c: f64,
-    /// Views of G, each of which stands for `weight` eigenvalues.
+    /// With no factorisation: views of G, each of which stands for `weight` eigenvalues.
     spectrum: Vec<Tridiagonal>,
     weight: f64,
-    eigen: Option<(Array1<f64>, Array2<f64>)>,
+    reduced: Option<ReducedGram>,
 }
 
 impl<'a> Inverse<'a> {
-    pub fn new(survey: &'a Survey<'a>, settings: Settings<'_>) -> Result<Self> {
+    /// It ends with any error of `poll`.
+    pub fn new(
+        survey: &'a Survey<'a>,
+        settings: Settings<'_>,
+        poll: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Self> {
         let (matrix, [m, n]) = (survey.matrix(), survey.matrix().shape());
         let gains = survey
             .gains()
@@ -54,19 +58,21 @@ impl<'a> Inverse<'a> {
             largest_c: 0.0,
             spectrum: Vec::new(),
             weight: 1.0,
-            eigen: None,
+            reduced: None,
         };
         let limit = if matrix.is_dense() {
             LARGEST_DENSE
         } else {
             LARGEST_OTHER
         };
-        let fits = || require_memory(48.0 * (size * size) as f64, String::new, "").is_ok();
+        let fits = || require_memory(16.0 * (size * size) as f64, String::new, "").is_ok();
         let seconds = FACTORISING_SECONDS * (size as f64).powi(3);
         let fits = || fits() && settings.has_time_for(seconds);
         // A narrow spectrum takes only a few steps of conjugate gradients.
         if size <= limit && (survey.spectrum() != Spectrum::Narrow || size <= 200) && fits() {
-            inverse.factorise()?;
+            let reduced = ReducedGram::new(&inverse.scaled, inverse.long_side(), poll)?;
+            inverse.largest_c = FACTORISED_RANGE / reduced.norm();
+            inverse.reduced = Some(reduced);
         } else {
             inverse.probe()?;
         }
@@ -74,7 +80,7 @@ impl<'a> Inverse<'a> {
     }
 
     pub fn kind(&self) -> MethodKind {
-        if self.eigen.is_some() {
+        if self.reduced.is_some() {
             MethodKind::Vamp
         } else {
             MethodKind::IterativeVamp
@@ -92,23 +98,6 @@ impl<'a> Inverse<'a> {
 
     fn gram_times(&self, vector: &[f64]) -> Result<Vec<f64>> {
         Ok(self.scaled.gram_times(self.long_side(), vector)?)
-    }
-
-    fn factorise(&mut self) -> Result<()> {
-        let Some((mut values, vectors)) = sensing::diagonalise(&self.scaled, self.long_side())?
-        else {
-            return self.probe();
-        };
-        let largest = values[values.len() - 1];
-        values.mapv_inplace(|value| if value > 1e-15 * largest { value } else { 0.0 });
-        self.largest_c = FACTORISED_RANGE / largest;
-        self.spectrum = values
-            .iter()
-            .copied()
-            .map(Tridiagonal::of_eigenvalue)
-            .collect();
-        self.eigen = Some((values, vectors));
-        Ok(())
     }
 
     fn probe(&mut self) -> Result<()> {
@@ -132,41 +121,15 @@ impl<'a> Inverse<'a> {
         Ok(())
     }
 
-    /// Σ λ/(1 + cλ) over the eigenvalues of G.
-    pub fn trace(&self, c: f64) -> f64 {
-        self.weight
-            * self
-                .spectrum
-                .iter()
-                .map(|view| view.resolvent(c))
-                .sum::<f64>()
-    }
-
-    /// (I + cG)⁻¹·b. An earlier answer makes a good `guess`.
-    pub(super) fn solve(&self, c: f64, b: &[f64], guess: &[f64]) -> Result<Solved> {
-        let Some((values, vectors)) = &self.eigen else {
-            return krylov::solve(&|vector| self.gram_times(vector), c, b, guess, TOLERANCE);
+    /// (I + cG)⁻¹·b, and Σ λ/(1 + cλ) over the eigenvalues of G. An earlier answer makes a good `guess`.
+    pub(super) fn solve(&self, c: f64, b: &[f64], guess: &[f64]) -> Result<(Solved, f64)> {
+        let Some(reduced) = &self.reduced else {
+            let solved = krylov::solve(&|vector| self.gram_times(vector), c, b, guess, TOLERANCE)?;
+            let views = self.spectrum.iter().map(|view| view.resolvent(c));
+            return Ok((solved, self.weight * views.sum::<f64>()));
         };
-        let update = |tile: Tile<'_>| {
-            for ((index, input), output) in tile.range().zip(&*tile.input).zip(tile.output) {
-                *output = input / (1.0 + c * values[index]);
-            }
-            Ok(())
-        };
-        let [mut input, mut output, mut unused, mut total] = [(); 4].map(|()| vec![0.0; b.len()]);
-        let tile = Tile::new(Field::Real, &mut input, &mut output, &mut unused);
-        Matrix::from(vectors).pass(
-            Storage::Columns,
-            vec![Pass {
-                vector: b,
-                tile,
-                update: &update,
-                total: &mut total,
-            }],
-        )?;
-        Ok(Solved {
-            x: total,
-            is_rough: false,
-        })
+        let resolvent = reduced.resolvent(c);
+        let (x, trace) = rayon::join(|| resolvent.solve(b), || resolvent.trace());
+        Ok((Solved { x, is_rough: false }, trace))
     }
 }

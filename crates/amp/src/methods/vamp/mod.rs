@@ -2,13 +2,15 @@
 
 mod inverse;
 mod linear;
+mod mixing;
 
 use glm_core::Level;
 use rayon::prelude::*;
 use sensing::{Storage, Tile};
 
 pub(crate) use self::inverse::Inverse;
-use self::linear::{Messages, Reply};
+use self::linear::{Messages, Reply, Step};
+use self::mixing::Mixing;
 use crate::krylov::Solved;
 use crate::method::{Belief, Check, Method, Observed, Reading, Stepping, drift};
 use crate::problem::Problem;
@@ -27,6 +29,7 @@ pub(crate) struct Vamp<'a> {
     inverse: &'a Inverse<'a>,
     rows: [Row; 1],
     messages: Messages,
+    mixing: Mixing,
     /// The variance that g_in sent, before any widening.
     sent_variance: f64,
     /// The latest linear step, and its r and f in the signal's own units.
@@ -74,6 +77,7 @@ impl<'a> Vamp<'a> {
                 pull: vec![0.0; rows.len()],
                 precision: 0.0,
             },
+            mixing: Mixing::default(),
             sent_variance: variance,
             r: vec![0.0; columns.len()],
             f: vec![0.0; problem.layout.n()],
@@ -87,8 +91,9 @@ impl<'a> Vamp<'a> {
         })
     }
 
-    /// Applies g_in, and moves `step` of the way to its message.
-    fn hear_input(&mut self, problem: &Problem<'_>, step: f64) -> Result<()> {
+    /// Applies g_in. Moves `step` of the way to its message. Returns any movement that mixing has
+    /// hidden, squared and in units of the message's noise.
+    fn hear_input(&mut self, problem: &Problem<'_>, step: f64) -> Result<f64> {
         let (reply, f) = (&self.reply, Level::PerEntry(&self.f));
         let Belief {
             estimate,
@@ -105,12 +110,13 @@ impl<'a> Vamp<'a> {
         let left = 1.0 - variance * reply.f;
         let mut mean = unscaled(estimate, &self.inverse.scaled.factors()[1]);
         blend(&mut mean, left.recip(), &reply.r, -variance / left);
-        blend(&mut self.messages.mean, 1.0 - step, &mean, step);
+
         let deviation =
             (1.0 - step) * self.messages.variance.sqrt() + step * (variance / left).sqrt();
         self.sent_variance = deviation * deviation;
         self.messages.variance = self.sent_variance;
-        Ok(())
+        let hidden = self.mixing.advance(&mut self.messages.mean, mean, step);
+        Ok(hidden / (self.inverse.sides[1] * self.sent_variance))
     }
 
     /// Applies g_out, and moves `step` of the way to its message. Returns how far s moved, squared
@@ -133,6 +139,7 @@ impl<'a> Vamp<'a> {
         let left = (1.0 - row.tau * slope).max(1e-13);
         let mut pull = unscaled(&row.s, factors);
         blend(&mut pull, left.recip(), &self.reply.p, slope / left);
+
         blend(&mut self.messages.pull, 1.0 - step, &pull, step);
         self.messages.precision += step * (slope / left - self.messages.precision);
         Ok(row.mean_square(problem, &row.s, Some(&before)) / row.noise())
@@ -140,17 +147,19 @@ impl<'a> Vamp<'a> {
 
     /// The linear step, taken again with a wider variance of x if y shows that it is too narrow.
     fn take_linear_step(&mut self, problem: &Problem<'_>) -> Result<()> {
-        self.reply = self.messages.reply(self.inverse, &mut self.solved)?;
-        let Reply {
+        let z = self.messages.predict(self.inverse)?;
+        let mut solved = self.messages.solve(self.inverse, &z, &mut self.solved)?;
+        let Step {
             inflation,
             resolved,
             ..
-        } = self.reply;
+        } = solved;
         let factor = widening((inflation - 1.0) * resolved, 3.0 * self.chance() * resolved);
         if problem.widens() && factor.is_finite() && factor > LEAST_WIDENING {
             self.messages.variance *= factor;
-            self.reply = self.messages.reply(self.inverse, &mut self.solved)?;
+            solved = self.messages.solve(self.inverse, &z, &mut self.solved)?;
         }
+        self.reply = self.messages.reply(self.inverse, z, solved)?;
         let least = problem.model.input.least_precision();
         let gains = problem.column_gains(0).unwrap_or_default().iter();
         self.f = gains.map(|gain| (gain * self.reply.f).max(least)).collect();
@@ -170,10 +179,12 @@ impl<'a> Vamp<'a> {
 
     /// g_in comes first, so that the model is learned from the linear step just before it is used.
     fn iterate(&mut self, problem: &Problem<'_>, step: f64) -> Result<Reading> {
-        if self.age > 0 {
-            self.hear_input(problem, if self.age == 1 { 1.0 } else { step })?;
-        }
+        let hidden = match self.age {
+            0 => 0.0,
+            age => self.hear_input(problem, if age == 1 { 1.0 } else { step })?,
+        };
         let movement = self.hear_output(problem, if self.age == 0 { 1.0 } else { step })?;
+        let movement = if hidden > movement { hidden } else { movement };
         self.take_linear_step(problem)?;
         self.age += 1;
         let clarity = self.reply.f * unit(problem, self.inverse) * problem.least_variance;
@@ -189,6 +200,7 @@ impl<'a> Vamp<'a> {
                 f64::INFINITY
             },
             misfit: self.belief.mse * self.reply.inflation.max(1.0),
+            is_mixed: hidden > 0.0,
             ..Reading::of_block(self.belief.mse, energy)
         })
     }
@@ -244,14 +256,15 @@ impl Method for Vamp<'_> {
         let (unit, is_bayes) = (unit(problem, self.inverse), problem.model.prior().is_some());
         let error = (self.sent_variance / unit).max(if is_bayes { 0.0 } else { self.belief.mse });
         messages.variance = unit * problem.allowed_error(error);
-        let reply = messages.reply(self.inverse, &mut self.solved.clone())?;
+        let z = messages.predict(self.inverse)?;
+        let solved = messages.solve(self.inverse, &z, &mut self.solved.clone())?;
         row.score(
             problem,
             self.reply.tau * messages.variance / self.sent_variance,
         )?;
         let mut objection = row.objection(problem);
-        if is_bayes && reply.resolved > 1e-3 {
-            objection = objection.max((reply.inflation - 1.0) / self.chance());
+        if is_bayes && solved.resolved > 1e-3 {
+            objection = objection.max((solved.inflation - 1.0) / self.chance());
         }
         Ok(Check {
             objection,
