@@ -131,12 +131,18 @@ pub(crate) fn scaled_normal_cdf(u: f64) -> (f64, f64) {
 
 /// ln Φ(u), accurate in both tails.
 pub fn log_normal_cdf(u: f64) -> f64 {
-    let tail = 0.5 * erfcx(u.abs() * FRAC_1_SQRT_2);
-    if u < 0.0 {
-        tail.ln() - 0.5 * u * u
-    } else {
-        (-tail * exp(-0.5 * u * u)).ln_1p()
-    }
+    // Outside a dispatch, each fused product would be a call.
+    crate::simd::dispatch(
+        #[inline(always)]
+        || {
+            let tail = 0.5 * erfcx(u.abs() * FRAC_1_SQRT_2);
+            if u < 0.0 {
+                tail.ln() - 0.5 * u * u
+            } else {
+                (-tail * exp(-0.5 * u * u)).ln_1p()
+            }
+        },
+    )
 }
 
 /// The logarithm of the density of N(0, `variance`) at `offset`.
@@ -147,7 +153,7 @@ pub fn log_normal_density(offset: f64, variance: f64) -> f64 {
 /// ln Σ exp(term).
 pub fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
     let top = terms.clone().fold(f64::MIN, f64::max);
-    top + terms.map(|term| exp(term - top)).sum::<f64>().ln()
+    top + terms.map(|term| (term - top).exp()).sum::<f64>().ln()
 }
 
 /// `a`·exp(`log_ratio`) and `b`, both divided by the larger of the two exponentials.

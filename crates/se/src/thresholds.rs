@@ -6,7 +6,7 @@ use glm_core::Field;
 use glm_core::special::{log_normal_cdf, log_normal_density};
 use sc_design::Coupling;
 
-use crate::numeric::solve::{least, maximum, root};
+use crate::numeric::solve::{least, least_by_pace, maximum, root};
 use crate::theory::HEAD_START;
 use crate::{Limits, Result, Stop, Target, Theory};
 
@@ -51,19 +51,21 @@ impl Theory {
     /// All three thresholds. Errors below `mse_floor` count as 0; a floor of 0 gives the true limit.
     pub fn thresholds(&self, coupling: &Coupling, mse_floor: f64) -> Result<Thresholds> {
         let transition = self.transition(mse_floor)?;
-        let delta_design = match transition {
-            Some(transition) if coupling.base().is_iid() => Some(transition.delta_amp),
+        let delta_design = || match transition {
+            Some(transition) if coupling.base().is_iid() => Ok(Some(transition.delta_amp)),
             Some(transition) => {
                 let target = Target::EveryBlock(transition.low_error);
                 let limits = Limits::reaching(target, Limits::default().max_iterations);
-                self.least_delta(coupling, &limits, transition.delta_amp, 1e-4)?
+                self.least_delta(coupling, &limits, transition.delta_amp, 1e-4)
             }
-            None => None,
+            None => Ok(None),
         };
+        let (delta_design, delta_mmse) =
+            rayon::join(delta_design, || self.delta_mmse(transition, mse_floor));
         Ok(Thresholds {
             delta_amp: transition.map(|transition| transition.delta_amp),
-            delta_mmse: self.delta_mmse(transition, mse_floor)?,
-            delta_design,
+            delta_design: delta_design?,
+            delta_mmse: delta_mmse?,
         })
     }
 
@@ -102,15 +104,20 @@ impl Theory {
         guess: f64,
         width: f64,
     ) -> Result<Option<f64>> {
-        let reaches = |delta| Ok(self.evolve(coupling, delta, limits)?.stop == Stop::Reached);
+        // The share of the iterations that a run needs, inverted. It is nearly linear in δ, as a wave's speed is.
+        let pace = |delta| {
+            let run = self.evolve(coupling, delta, limits)?;
+            let pace = limits.max_iterations as f64 / run.iterations.max(1) as f64;
+            Ok((run.stop == Stop::Reached).then_some(pace))
+        };
         let mut high = guess;
-        while !reaches(high)? {
-            high *= 1.25;
-            if high > MOST_DELTA {
-                return Ok(None);
+        while high <= MOST_DELTA.max(guess) {
+            if let Some(first) = pace(high)? {
+                return least_by_pace((high, first), width.max(1e-12), pace).map(Some);
             }
+            high *= 1.25;
         }
-        least(high, width.max(1e-12), reaches).map(Some)
+        Ok(None)
     }
 
     fn delta_mmse(&self, transition: Option<Transition>, mse_floor: f64) -> Result<Option<f64>> {

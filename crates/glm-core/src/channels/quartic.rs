@@ -159,10 +159,39 @@ impl<const COMPLEX: bool> Quartic<COMPLEX> {
         }
     }
 
+    #[inline(always)]
+    fn rule() -> &'static [[f64; NODES]; 2] {
+        if COMPLEX { &LEGENDRE } else { &MIDPOINTS }
+    }
+
+    #[inline(always)]
+    fn terms(grid: Grid, node: f64) -> [f64; 6] {
+        let d = node.mul_add(grid.step, grid.first);
+        if COMPLEX {
+            complex_terms(grid, d)
+        } else {
+            real_terms(grid, d)
+        }
+    }
+
     /// The score of one measurement.
     #[inline(always)]
     pub fn score(self, p: f64, y: f64, tau: f64) -> Score {
-        let state = self.fold_one(p, y, tau);
+        let (grid, mut sums) = Grid::unpack(self.start(p, y, tau));
+        // With one measurement it is the nodes that share the vector's lanes.
+        let mut terms = [[0.0; NODES]; 6];
+        let [nodes, weights] = Self::rule();
+        for index in 0..NODES {
+            let values = Self::terms(grid, nodes[index]);
+            (0..6).for_each(|term| terms[term][index] = weights[index] * values[term]);
+        }
+        for (sum, mut terms) in sums.iter_mut().zip(terms) {
+            for half in [16, 8, 4, 2, 1] {
+                (0..half).for_each(|index| terms[index] += terms[index + half]);
+            }
+            *sum = terms[0];
+        }
+        let state = grid.pack(sums);
         let ((grid, [weight, ..]), (s, slope)) = (Grid::unpack(state), self.finish(state, tau));
         let peak =
             -0.5 * ((grid.mode - grid.p.abs()).powi(2) * grid.precision + grid.misfit().powi(2));
@@ -227,14 +256,8 @@ impl<const COMPLEX: bool> Fold<13> for Quartic<COMPLEX> {
 
     #[inline(always)]
     fn steps(self) -> impl Iterator<Item = (f64, f64)> {
-        let [nodes, weights] = &*LEGENDRE;
-        (0..NODES).map(|node| {
-            if COMPLEX {
-                (nodes[node], weights[node])
-            } else {
-                (node as f64 + 0.5, 1.0)
-            }
-        })
+        let [nodes, weights] = Self::rule();
+        (0..NODES).map(|node| (nodes[node], weights[node]))
     }
 
     #[inline(always)]
@@ -254,12 +277,7 @@ impl<const COMPLEX: bool> Fold<13> for Quartic<COMPLEX> {
     #[inline(always)]
     fn advance(self, state: State, (node, weight): (f64, f64), _: f64) -> State {
         let (grid, mut sums) = Grid::unpack(state);
-        let d = node.mul_add(grid.step, grid.first);
-        let terms = if COMPLEX {
-            complex_terms(grid, d)
-        } else {
-            real_terms(grid, d)
-        };
+        let terms = Self::terms(grid, node);
         (0..6).for_each(|index| sums[index] = weight.mul_add(terms[index], sums[index]));
         grid.pack(sums)
     }
@@ -285,6 +303,16 @@ impl<const COMPLEX: bool> Fold<13> for Quartic<COMPLEX> {
         (s * self.per_z.copysign(grid.p), slope * self.per_y)
     }
 }
+
+/// The midpoints of 0..`NODES`, and their weights.
+static MIDPOINTS: [[f64; NODES]; 2] = {
+    let (mut nodes, mut index) = ([0.0; NODES], 0);
+    while index < NODES {
+        nodes[index] = index as f64 + 0.5;
+        index += 1;
+    }
+    [nodes, [1.0; NODES]]
+};
 
 /// The Gauss–Legendre nodes on 0..`NODES`, and their weights.
 static LEGENDRE: LazyLock<[[f64; NODES]; 2]> = LazyLock::new(|| {

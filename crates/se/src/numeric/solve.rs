@@ -60,3 +60,31 @@ pub fn least(mut high: f64, width: f64, mut holds: impl FnMut(f64) -> Result<boo
     }
     Ok(high)
 }
+
+/// [`least`] for a test that costs the most near the answer. Where it holds it gives a `pace`, which falls
+/// smoothly towards 1, below which it fails. The search starts from a point with its pace.
+///
+/// Secants then lead to the answer from above, and spare most of the slow failures of a bisection.
+pub fn least_by_pace(
+    (mut high, mut last): (f64, f64),
+    width: f64,
+    mut pace: impl FnMut(f64) -> Result<Option<f64>>,
+) -> Result<f64> {
+    /// Above this pace the test is cheap, and its pace too coarse to follow.
+    const BRISK: f64 = 100.0;
+    let (mut low, smallest, mut secant) = (0.0, 1e-6 * high, None::<f64>);
+    while high - secant.map_or(low, |root| root.max(low)) > width * high && high > smallest {
+        let guided = secant.map(|root| root * (1.0 + 0.5 * width));
+        let next = guided
+            .filter(|&next| next > low)
+            .unwrap_or(0.5 * (low + high));
+        let Some(found) = pace(next)? else {
+            (low, secant) = (next, None);
+            continue;
+        };
+        let root = next - (found - 1.0) * (high - next) / (last - found);
+        secant = (found < last && found < BRISK && root > low).then_some(root);
+        (high, last) = (next, found);
+    }
+    Ok(high)
+}

@@ -6,6 +6,7 @@
 use std::f64::consts::PI;
 use std::sync::{LazyLock, OnceLock};
 
+use glm_core::simd::dispatch;
 use rayon::prelude::*;
 
 use crate::{Error, Result};
@@ -66,6 +67,33 @@ fn polynomial(c: &Line, x: f64) -> f64 {
     let eight: [f64; 8] = std::array::from_fn(|k| c[k] + x8 * c[k + 8]);
     let four: [f64; 4] = std::array::from_fn(|k| eight[k] + x4 * eight[k + 4]);
     (four[0] + x2 * four[2]) + x * (four[1] + x2 * four[3])
+}
+
+/// Σ `lines[j][k]`·xᵏ·yʲ.
+fn surface(lines: &[Line], x: f64, y: f64) -> f64 {
+    dispatch(
+        #[inline(always)]
+        move || {
+            // The even and the odd lines make two chains, which do not wait for each other.
+            let mut sums = [0f64; 2 * TERMS];
+            for pair in lines
+                .as_flattened()
+                .as_chunks::<{ 2 * TERMS }>()
+                .0
+                .iter()
+                .rev()
+            {
+                for (sum, &coefficient) in sums.iter_mut().zip(pair) {
+                    *sum = sum.mul_add(y * y, coefficient);
+                }
+            }
+            let mut line = [0.0; TERMS];
+            for (k, value) in line.iter_mut().enumerate() {
+                *value = sums[TERMS + k].mul_add(y, sums[k]);
+            }
+            polynomial(&line, x)
+        },
+    )
 }
 
 enum Piece {
@@ -138,13 +166,7 @@ impl<const D: usize> Table<D> {
         loop {
             match slot.get() {
                 Some(Piece::Fitted(lines)) if D == 1 => return Ok(polynomial(&lines[0], local[0])),
-                Some(Piece::Fitted(lines)) => {
-                    let step = |sum: Line, line: &Line| {
-                        std::array::from_fn(|k| sum[k] * local[D - 1] + line[k])
-                    };
-                    let line = lines.iter().rev().fold([0.0; TERMS], step);
-                    return Ok(polynomial(&line, local[0]));
-                }
+                Some(Piece::Fitted(lines)) => return Ok(surface(lines, local[0], local[D - 1])),
                 Some(Piece::Split(halves)) => {
                     let mut half = 0;
                     for x in &mut local {

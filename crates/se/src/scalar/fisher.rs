@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use glm_core::Cost;
+use glm_core::simd::{sum, sum_of};
 
 use super::OutputLaw;
 use crate::Result;
@@ -22,7 +23,7 @@ struct Ring {
 }
 
 /// Each node's p², and G there times its weight.
-type Terms = Arc<[(f64, f64)]>;
+type Terms = Arc<(Vec<f64>, Vec<f64>)>;
 
 pub struct Fisher {
     pub law: OutputLaw,
@@ -39,11 +40,11 @@ impl Fisher {
         }
     }
 
-    /// G(p, τ), to a relative error of 1e-8 or an absolute one of `negligible`.
+    /// G(p, τ), to a relative error well below 1e-7 or an absolute one of `negligible`.
     pub fn at(&self, p: f64, tau: f64, negligible: f64) -> Result<f64> {
         let tolerance = Tolerance {
             // s is blurred by the rounding of p, where τ is tiny beside it.
-            relative: 1e-8 + (1e-15 * p.abs() / tau.sqrt()).min(1e-4),
+            relative: 1e-7 + (1e-15 * p.abs() / tau.sqrt()).min(1e-4),
             absolute: [0.0, negligible + 1e-28 / tau],
         };
         let totals = self
@@ -61,13 +62,14 @@ impl Fisher {
     /// E[G(P, τ)] for P ~ N(0, `spread`).
     pub fn mean(&self, tau: f64, spread: f64) -> Result<f64> {
         if self.law.channel.cost() == Cost::TabulatedNoise {
-            // G is the same at every p, so one disc holds it.
-            return Ok(self.terms(Ring {
+            // G is the same at every p, so any one ring holds it.
+            let ring = Ring {
                 tau_bits: tau.to_bits(),
                 outer: 0,
                 is_disc: true,
-            })?[0]
-                .1);
+            };
+            let only = || Ok((vec![0.0], vec![self.at(0.0, tau, 0.0)?]).into());
+            return Ok(self.kept(ring, only)?.1[0]);
         }
         let ring_of = |deviations: f64| (deviations * (spread / tau).sqrt()).log2() / 2.0;
         let (first, last) = (
@@ -81,29 +83,33 @@ impl Fisher {
                 outer,
                 is_disc: outer == first,
             })?;
-            total += (terms.iter())
-                .map(|&(square, term)| term * density(square))
-                .sum::<f64>();
+            total += sum_of(
+                &terms.0,
+                &terms.1,
+                #[inline(always)]
+                |square, term| term * density(square),
+            );
         }
         Ok(total)
     }
 
     fn terms(&self, ring: Ring) -> Result<Terms> {
+        self.kept(ring, || self.integrate(ring))
+    }
+
+    fn kept(&self, ring: Ring, find: impl FnOnce() -> Result<Terms>) -> Result<Terms> {
         let rings = || self.rings.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(terms) = rings().get(&ring) {
             return Ok(terms.clone());
         }
         self.interrupt.check()?;
-        let terms = self.integrate(ring)?;
+        let terms = find()?;
         rings().insert(ring, terms.clone());
         Ok(terms)
     }
 
     fn integrate(&self, ring: Ring) -> Result<Terms> {
         let tau = f64::from_bits(ring.tau_bits);
-        if self.law.channel.cost() == Cost::TabulatedNoise {
-            return Ok([(0.0, self.at(0.0, tau, 0.0)?)].into());
-        }
         let high = tau.sqrt() * 4f64.powi(ring.outer);
         let low = if ring.is_disc { 0.0 } else { high / 4.0 };
         // An outer ring need not resolve what is nothing beside the disc within it.
@@ -115,20 +121,23 @@ impl Fisher {
                     is_disc: true,
                     ..ring
                 };
-                self.terms(disc)?.iter().map(|term| term.1).sum()
+                sum(&self.terms(disc)?.1)
             }
         };
         let tolerance = Tolerance {
-            relative: 1e-7 + self.law.roughness + 1e-15 * high / tau.sqrt(),
+            relative: 1e-6 + self.law.roughness + 1e-15 * high / tau.sqrt(),
             absolute: [1e-9 * core + 1e-26 * high / tau],
         };
         let sides = match self.law.channel.is_symmetric() {
             true => vec![(low, high, 2.0)],
             false => vec![(low, high, 1.0), (-high, -low, 1.0)],
         };
-        let mut terms = Vec::new();
+        let mut terms = (Vec::new(), Vec::new());
         for (from, to, copies) in sides {
-            let information = |p| Ok([copies * self.at(p, tau, 1e-10 * core / high)?]);
+            let information = |p| {
+                self.interrupt.check()?;
+                Ok([copies * self.at(p, tau, 1e-10 * core / high)?])
+            };
             let panels = refine(&self.law.edges_in_p(from, to, tau), tolerance, information)?;
             let nodes = panels.iter().flat_map(|panel| panel.terms);
             terms.extend(nodes.map(|(p, [term])| (p * p, term)));

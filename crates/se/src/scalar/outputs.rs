@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use glm_core::special::log_normal_cdf;
+use glm_core::special::{exp, log_normal_cdf};
 use glm_core::{Channel, Cost, Field, Outputs, Score};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -99,15 +99,16 @@ impl OutputLaw {
 
     /// The density of P, whose variance is `spread`, as a function of p². If the law is radial,
     /// that of |P| is shared between p and −p.
-    pub fn density_of_p(&self, spread: f64) -> impl Fn(f64) -> f64 {
+    pub fn density_of_p(&self, spread: f64) -> impl Fn(f64) -> f64 + Copy {
         let is_radial = self.is_radial();
         let (height, decay) = match is_radial {
             true => (spread.recip(), -1.0 / spread),
             false => ((TAU * spread).sqrt().recip(), -0.5 / spread),
         };
+        #[inline(always)]
         move |square| {
             let radius = if is_radial { square.sqrt() } else { 1.0 };
-            radius * height * (decay * square).exp()
+            radius * height * exp(decay * square)
         }
     }
 

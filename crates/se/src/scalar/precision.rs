@@ -133,7 +133,9 @@ impl Curve {
 struct Surface {
     power: f64,
     knee: f64,
-    table: Table<2>,
+    /// Below this ln(√τ + `knee`), ln F is nearly a line, and a table with wider cells holds it.
+    bend: f64,
+    tables: Box<[Table<2>; 2]>,
 }
 
 impl Surface {
@@ -158,14 +160,20 @@ impl Surface {
             };
         let tau_axis = |tau: f64| (tau.sqrt() + knee).ln();
         let most = Self::MOST * power;
-        let axes = [
-            Axis::new(tau_axis(least_tau), tau_axis(most), 1.0),
-            Axis::new((Self::LEAST_SPREAD * power).ln(), most.ln(), 2.0),
-        ];
+        let spreads = Axis::new((Self::LEAST_SPREAD * power).ln(), most.ln(), 2.0);
+        let (least, bend) = (tau_axis(least_tau), (1e-4 * power).sqrt().ln());
+        let tables = [
+            (least.min(bend - 1.0), bend, 5.0),
+            (least.max(bend), tau_axis(most), 1.0),
+        ]
+        .map(|(low, high, width)| {
+            Table::new([Axis::new(low, high, width), spreads]).coarser(fisher.law.roughness)
+        });
         Ok(Self {
             power,
             knee,
-            table: Table::new(axes).coarser(fisher.law.roughness),
+            bend,
+            tables: tables.into(),
         })
     }
 
@@ -189,10 +197,11 @@ impl Surface {
         // Keeps the logarithm finite where y says nothing about z.
         let floor = |tau: f64, spread: f64| 1e-14 / (tau + spread + self.power);
         let at = [(tau.sqrt() + self.knee).ln(), spread.ln()];
-        let log_precision = self.table.get(at, |[log_root, log_spread]| {
-            let (tau, spread) = ((log_root.exp() - self.knee).powi(2), log_spread.exp());
-            Ok((fisher.mean(tau, spread)? + floor(tau, spread)).ln())
-        })?;
+        let log_precision =
+            self.tables[usize::from(at[0] >= self.bend)].get(at, |[log_root, log_spread]| {
+                let (tau, spread) = ((log_root.exp() - self.knee).powi(2), log_spread.exp());
+                Ok((fisher.mean(tau, spread)? + floor(tau, spread)).ln())
+            })?;
         Ok((log_precision.exp() - floor(tau, spread)).max(0.0))
     }
 }
