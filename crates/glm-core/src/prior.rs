@@ -244,19 +244,20 @@ impl dyn Prior + '_ {
                 .map(|part| Complex64::from(part.mean))
                 .chain(self.symbols().iter().copied()),
         );
-        let is_wrong = |(own, x): &(&Complex64, &Complex64)| {
-            values
-                .iter()
-                .any(|value| (*own - value).norm_sqr() < (*own - *x).norm_sqr())
+        let is_wrong = |own: Complex64, x: Complex64| {
+            let distance = (own - x).norm_sqr();
+            (values.iter()).fold(false, |any, value| {
+                any | ((own - value).norm_sqr() < distance)
+            })
         };
-        Some(
-            estimate
-                .complex()
-                .iter()
-                .zip(&x.complex())
-                .filter(is_wrong)
+        Some(match (estimate, x) {
+            (Values::Real(estimate), Values::Real(x)) => (estimate.iter().zip(x))
+                .filter(|&(own, x)| is_wrong(own.into(), x.into()))
                 .count(),
-        )
+            _ => (estimate.complex().into_iter().zip(x.complex()))
+                .filter(|&(own, x)| is_wrong(own, x))
+                .count(),
+        })
     }
 
     /// Draws a signal of `n` entries.

@@ -6,6 +6,9 @@ use sc_design::Layout;
 
 use crate::{Error, Pass, Precision, Result, require_memory};
 
+/// The least number of values that is worth moving on another thread.
+const SHARE: usize = 1 << 16;
+
 /// What sets the rows and columns of a user's matrix apart from those of a design.
 ///
 /// Entry (i, j) has `rows[i]`·`columns[j]` times the variance that the layout gives it.
@@ -101,6 +104,9 @@ impl dyn Operator + '_ {
         require_length("the signal", x, field, layout.n(), "unknowns")?;
         let x = self.to_block_order(x, field);
         let mut z = vec![0.0; layout.m() * field.width()];
+        if layout.columns().count() == 1 && layout.band(0).len() == layout.m() {
+            return self.forward_block(0, &x, &mut z).map(|()| z);
+        }
         let blocks: Vec<usize> = (0..layout.columns().count()).collect();
         // A few blocks at a time, as all their bands together are ω times the size of z.
         for blocks in blocks.chunks(4 * rayon::current_num_threads()) {
@@ -162,7 +168,8 @@ impl dyn Operator + '_ {
         match (self.order(), field) {
             (None, _) => Cow::Borrowed(values),
             (Some(order), Field::Real) => {
-                order.iter().map(|&index| values[index as usize]).collect()
+                let indices = order.par_iter().with_min_len(SHARE);
+                indices.map(|&index| values[index as usize]).collect()
             }
             (Some(order), Field::Complex) => order
                 .iter()

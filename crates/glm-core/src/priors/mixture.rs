@@ -271,6 +271,16 @@ impl Prior for Mixture {
                     merging.finish(merging.advance(merging.start(r, r, f), second, f), f)
                 },
             ),
+            [second, third] => map_entries(
+                (r, r),
+                f,
+                outputs,
+                #[inline(always)]
+                move |r, _, f| {
+                    let state = merging.advance(merging.start(r, r, f), second, f);
+                    merging.finish(merging.advance(state, third, f), f)
+                },
+            ),
             _ => merging.fold_entries((r, r), f, outputs),
         }
         Ok(())

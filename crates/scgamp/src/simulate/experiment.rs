@@ -115,10 +115,11 @@ impl Experiment {
         );
         design.seed = Draw::Matrix.seed(seed);
         let precision = precision_for(&design.layout, &*self.estimator.input, &self.options);
-        let map = DesignMap::new(design, precision)?;
-        let x = self
-            .prior
-            .draw(&mut Draw::Signal.rng(seed), self.n * self.columns());
+        let (map, x) = rayon::join(
+            || DesignMap::new(design, precision),
+            || (self.prior).draw(&mut Draw::Signal.rng(seed), self.n * self.columns()),
+        );
+        let map = map?;
         let channel = at_power(&channel, self.prior.power() / map.design().layout.delta())?;
         let y = match self.columns() {
             1 => observe(&map, &*channel, &x, seed)?,

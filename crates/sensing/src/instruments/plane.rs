@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 use rayon::prelude::*;
-use rustdct::rustfft::{Fft, FftDirection, FftPlanner};
+use rustfft::{Fft, FftDirection, FftPlanner};
 
 /// Lines that are transformed together, so that they share their cache lines.
 const STRIP: usize = 8;

@@ -1,7 +1,7 @@
 use std::ops::{AddAssign, MulAssign};
 
-use rustdct::DctNum;
-use rustdct::num_traits::Float;
+use rustfft::FftNum;
+use rustfft::num_traits::{Float, FloatConst};
 
 /// The arithmetic inside an operator. The matrix is the same in both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl Precision {
 
 /// `f32` or `f64`.
 pub(crate) trait Real:
-    DctNum + bytemuck::Pod + Float + AddAssign + MulAssign + From<i8> + Into<f64>
+    FftNum + FloatConst + bytemuck::Pod + Float + AddAssign + MulAssign + From<i8> + Into<f64>
 {
     const PRECISION: Precision;
 

@@ -1,5 +1,7 @@
 //! The random numbers behind a design. Stored designs depend on every bit of this file.
 
+use super::lines::prefetch_line;
+
 /// What a stream is drawn for. The numbers are part of the design format.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
@@ -12,6 +14,8 @@ pub(crate) enum Purpose {
     Frequencies = 7,
     Plan = 8,
 }
+
+const STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The SplitMix64 generator.
 pub(crate) struct Stream {
@@ -33,10 +37,17 @@ impl Stream {
 
     #[inline(always)]
     pub fn next(&mut self) -> u64 {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        self.state = self.state.wrapping_add(STRIDE);
         let z = (self.state ^ (self.state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
         z ^ (z >> 31)
+    }
+
+    /// A stream for the next `words` draws, which this one skips. The two can then be drawn at once.
+    pub fn split_off(&mut self, words: usize) -> Self {
+        let state = self.state;
+        self.state = state.wrapping_add(STRIDE.wrapping_mul(words as u64));
+        Self { state }
     }
 
     /// A whole number below `size`.
@@ -84,9 +95,16 @@ impl Stream {
 
     /// The first `count` places of a Fisher–Yates shuffle of 0..`size`.
     pub fn choose(&mut self, count: usize, size: usize) -> Vec<u32> {
+        /// Swaps whose partners are drawn together, so that their reads from memory overlap.
+        const BATCH: usize = 64;
         let mut items: Vec<u32> = (0..size as u32).collect();
-        for place in 0..count {
-            items.swap(place, place + self.below(size - place));
+        for first in (0..count).step_by(BATCH) {
+            let (places, mut partners) = (first..count.min(first + BATCH), [0; BATCH]);
+            for (place, partner) in places.clone().zip(&mut partners) {
+                *partner = place + self.below(size - place);
+                prefetch_line(&raw const items[*partner]);
+            }
+            (places.zip(partners)).for_each(|(place, partner)| items.swap(place, partner));
         }
         items.truncate(count);
         items.shrink_to_fit();

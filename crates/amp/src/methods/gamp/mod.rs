@@ -151,7 +151,7 @@ impl Gamp {
         row: &Row,
         error: impl Fn(usize) -> f64,
     ) -> Result<Row> {
-        let (mut row, tau) = (row.clone(), problem.tau(row.index, error));
+        let (mut row, tau) = (Row::new(problem, row.index), problem.tau(row.index, error));
         gather(&mut row, problem, &self.columns, |_| true);
         centre_and_score(&mut row, problem, &self.columns, tau, 0.0).map(|_| row)
     }

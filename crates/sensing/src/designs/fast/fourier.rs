@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use glm_core::Field;
-use rustdct::num_complex::Complex;
-use rustdct::rustfft::{Fft, FftPlanner};
+use rustfft::num_complex::Complex;
+use rustfft::{Fft, FftPlanner};
 
 use super::Transform;
 use crate::kernels::real::Real;

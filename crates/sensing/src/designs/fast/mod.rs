@@ -7,6 +7,7 @@
 
 mod dct;
 mod entrywise;
+mod exchange;
 mod fourier;
 mod hadamard;
 mod placement;
@@ -14,7 +15,7 @@ mod spectrum;
 mod transform;
 mod walsh;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use glm_core::Field;
@@ -22,7 +23,7 @@ use rayon::prelude::*;
 use sc_design::Layout;
 
 pub(crate) use self::dct::Dct;
-use self::entrywise::{convert_with_signs, for_each_pair};
+use self::entrywise::{PARALLEL_CHUNK, convert_with_signs, for_each_pair};
 pub(crate) use self::fourier::Fourier;
 pub(crate) use self::hadamard::Hadamard;
 use self::placement::Placement;
@@ -59,14 +60,26 @@ impl<T: Real, F: Transform<T>> Block<T, F> {
         );
 
         let input_signs = stream.signs(width);
-        let mut singular_values = vec![T::zero(); rank];
-        Placement::draw(stream, rank, rank, Field::Real).take(spectrum, &mut singular_values);
-        for_each_pair(&mut singular_values, &stream.signs(rank), |value, &sign| {
-            *value *= sign.into()
-        });
-        let positions = Placement::draw(stream, rank, height.max(width), F::FIELD);
+        let (mut order, signs) = (stream.split_off(rank), stream.signs(rank));
+        let signed = || {
+            let order = order
+                .choose(rank, rank)
+                .into_par_iter()
+                .zip(signs)
+                .with_min_len(PARALLEL_CHUNK);
+            order
+                .map(|(place, sign)| spectrum[place as usize] * sign.into())
+                .collect()
+        };
+        let draw = |stream, count, size| Placement::draw(stream, count, size, F::FIELD);
+        let places = stream.split_off(rank);
+        let positions = move || draw(places, rank, height.max(width));
+        let (singular_values, positions) = match rank > PARALLEL_CHUNK {
+            true => rayon::join(signed, positions),
+            false => (signed(), positions()),
+        };
         let shuffle = (layout.band_blocks(index).count() > 1)
-            .then(|| Placement::draw(stream, height, height, F::FIELD));
+            .then(|| draw(stream.split_off(height), height, height));
         Self {
             input_signs: for_each_number(input_signs, F::FIELD),
             narrow,
@@ -79,7 +92,13 @@ impl<T: Real, F: Transform<T>> Block<T, F> {
     }
 
     /// Applies Σ, or its transpose, whichever maps the length of `from` to that of `to`.
-    fn apply_spectrum(&self, from: &mut [T], to: &mut [T], from_short_side: bool) {
+    fn apply_spectrum(
+        &self,
+        from: &mut [T],
+        to: &mut [T],
+        scratch: &mut [T],
+        from_short_side: bool,
+    ) {
         let scale = |short: &mut [T]| {
             for_each_pair(
                 short,
@@ -90,10 +109,10 @@ impl<T: Real, F: Transform<T>> Block<T, F> {
         };
         if from_short_side {
             scale(from);
-            to.fill(T::zero());
-            self.positions.put(from, to);
+
+            self.positions.put(from, to, scratch);
         } else {
-            self.positions.take(from, to);
+            self.positions.take(from, to, scratch);
             scale(to);
         }
     }
@@ -120,18 +139,20 @@ impl<T: Real, F: Transform<T>> Fast<T, F> {
         let shapes: Vec<_> = (layout.columns().sizes().enumerate())
             .map(|(block, width)| [layout.band(block).len(), width])
             .collect();
-        let (mut transforms, mut spectra) = (BTreeMap::new(), BTreeMap::new());
-        for &[height, width] in &shapes {
-            for length in [height, width] {
-                transforms
-                    .entry(length)
-                    .or_insert_with(|| Arc::new(F::plan(length, design.seed)));
-            }
-            spectra.entry([height, width]).or_insert_with(|| {
-                let values = spectrum::singular_values(height.min(width), height.max(width));
-                values.into_iter().map(T::narrow).collect::<Vec<_>>()
-            });
-        }
+        let kinds = BTreeSet::from_iter(shapes.iter().copied());
+        let lengths = BTreeSet::from_iter(kinds.iter().flatten().copied());
+        let plan = |length| (length, Arc::new(F::plan(length, design.seed)));
+        let spectrum = |[height, width]: [usize; 2]| {
+            let values = spectrum::singular_values(height.min(width), height.max(width));
+            (
+                [height, width],
+                Vec::from_iter(values.into_iter().map(T::narrow)),
+            )
+        };
+        let (transforms, spectra): (BTreeMap<_, _>, BTreeMap<_, _>) = rayon::join(
+            || lengths.into_par_iter().map(plan).collect(),
+            || kinds.into_par_iter().map(spectrum).collect(),
+        );
         let draw_block = |(index, shape): (usize, &[usize; 2])| {
             Block::draw(
                 design,
@@ -152,7 +173,7 @@ impl<T: Real, F: Transform<T>> Fast<T, F> {
         }
     }
 
-    /// Calls `product` with buffers for the narrow side, the tall side, its shuffle and the transforms.
+    /// Calls `product` with buffers for the narrow side, the tall side, its shuffle and scratch.
     fn with_buffers(&self, block: &Block<T, F>, product: impl FnOnce([&mut [T]; 4])) {
         /// Buffers start on cache lines, so that no vector straddles two.
         const LINE: usize = 64;
@@ -166,7 +187,8 @@ impl<T: Real, F: Transform<T>> Fast<T, F> {
         let scratch = block
             .narrow
             .scratch_length()
-            .max(block.tall.scratch_length());
+            .max(block.tall.scratch_length())
+            .max(usize::from(block.positions.needs_scratch()) * shuffled.max(width.min(height)));
         let lengths = [width, height, shuffled, scratch];
         let total = lengths.iter().sum::<usize>() + (lengths.len() + 1) * LINE;
         let buffer = spare().pop().filter(|buffer| buffer.len() >= total);
@@ -213,10 +235,10 @@ impl<T: Real, F: Transform<T>> Operator for Fast<T, F> {
                 T::narrow(x) * sign.into()
             });
             block.narrow.apply(narrow, scratch);
-            block.apply_spectrum(narrow, tall, x.len() <= z.len());
+            block.apply_spectrum(narrow, tall, scratch, x.len() <= z.len());
             block.tall.apply(tall, scratch);
             if let Some(shuffle) = &block.shuffle {
-                shuffle.take(tall, shuffled);
+                shuffle.take(tall, shuffled, scratch);
                 tall = shuffled;
             }
             for (rows, scale) in self.scales(index) {
@@ -244,10 +266,10 @@ impl<T: Real, F: Transform<T>> Operator for Fast<T, F> {
                 });
             }
             if let Some(shuffle) = &block.shuffle {
-                shuffle.put(shuffled, tall);
+                shuffle.put(shuffled, tall, scratch);
             }
             block.tall.invert(tall, scratch);
-            block.apply_spectrum(tall, narrow, r.len() > s.len());
+            block.apply_spectrum(tall, narrow, scratch, r.len() > s.len());
             block.narrow.invert(narrow, scratch);
             convert_with_signs(narrow, &block.input_signs, r, |value, sign| {
                 (value * sign.into()).into()

@@ -10,6 +10,7 @@ use crate::kernels::real::Real;
 pub(super) const GROUP: usize = 4;
 const SMALL_GROUP: usize = 2;
 const LANES: usize = 16;
+const CACHE_LINE: usize = 64;
 /// Bytes by which memory is asked for before it is needed.
 pub(crate) const AHEAD: usize = 1536;
 
@@ -27,20 +28,22 @@ pub(super) struct Strand<'a, T> {
 /// bandwidth unused.
 #[inline(always)]
 pub(crate) fn prefetch<V>(values: &V, ahead: usize) {
+    let start = std::ptr::from_ref(values).cast::<u8>();
+    for line in 0..size_of::<V>() / CACHE_LINE {
+        prefetch_line(start.wrapping_add(ahead + line * CACHE_LINE));
+    }
+}
+
+#[inline(always)]
+pub(crate) fn prefetch_line<V>(address: *const V) {
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of::<V>())
-        .step_by(64)
-        .filter(|_| size_of::<V>() >= 64)
     {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 
-        let address = std::ptr::from_ref(values)
-            .cast::<i8>()
-            .wrapping_add(ahead + offset);
         // SAFETY: a prefetch is only a hint, and is harmless at any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
     }
-    let _ = (values, ahead);
+    let _ = address;
 }
 
 /// The lines in a group. Long ones go in pairs, or they would leave the cache between their uses.
@@ -102,6 +105,11 @@ fn fuse<
     let skip = fresh[G - 1].as_ptr().addr() - fresh[0].as_ptr().addr();
     for chunk in 0..count {
         let ahead = if chunk < turn { reach } else { reach + skip };
+        if size_of::<[E; LANES]>() < CACHE_LINE {
+            // Bytes come a cache line at a time for the whole group, so the next group is asked for in order.
+            let next = if DOT { fresh } else { used }[0].as_ptr();
+            prefetch_line(next.wrapping_add(G * (length + chunk * LANES)));
+        }
         if DOT {
             for line in 0..G {
                 prefetch(&fresh_chunks[line][chunk], ahead);

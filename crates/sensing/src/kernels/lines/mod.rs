@@ -4,7 +4,7 @@ mod kernel;
 
 use rayon::prelude::*;
 
-pub(crate) use self::kernel::{AHEAD, prefetch};
+pub(crate) use self::kernel::{AHEAD, prefetch, prefetch_line};
 use self::kernel::{GROUP, Strand, advance, group_size};
 use crate::kernels::real::Real;
 use crate::{Pass, Result, Tile};
