@@ -145,3 +145,10 @@ fn a_search_can_be_cancelled() {
     let outcome = optimizer("two-point:p=0.5", "linear", 2000).optimize(&After(0.into()));
     assert!(matches!(outcome, Err(Error::Interrupted)));
 }
+
+#[test]
+fn under_noise_the_columns_get_unequal_powers() {
+    let optimum = confirmed(&optimizer("two-point:p=0.5", "linear:noise-var=0.01", 3000));
+    assert!(!optimum.design.layout.base().has_equal_powers());
+    assert!(optimum.gain_over_flat > Some(1.0), "{optimum:?}");
+}

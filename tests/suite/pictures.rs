@@ -392,3 +392,20 @@ fn a_real_signal_under_a_complex_design_needs_fewer_measurements() {
         );
     }
 }
+
+#[test]
+fn a_picture_without_its_sign_comes_back_bright() {
+    let (x, masks) = (photograph(), instrument(InstrumentKind::Diffraction));
+    let y = observe(&masks, &(&x).into(), "poisson-intensity");
+    for seed in 0..3 {
+        let recovery = Recovery::with_instrument(&masks).prior("picture".parse().unwrap());
+        let options = scgamp::Options {
+            seed,
+            ..Default::default()
+        };
+        let recovery = recovery
+            .options(options)
+            .channel("poisson-intensity".parse().unwrap());
+        assert!(honest_error(&recovery.solve(&y).unwrap(), &x) < 1.0 / 1600.0);
+    }
+}

@@ -299,3 +299,21 @@ fn the_thread_count_changes_nothing() {
     };
     assert_eq!(run(1), run(3));
 }
+
+#[test]
+fn few_outputs_leave_no_wrong_entry_once_the_threshold_is_passed() {
+    for (prior, channel, delta) in [
+        ("two-point:p=0.5", "sign", 1.75),
+        ("three-point:p=0.2", "sign", 1.6),
+        ("two-point:p=0.5", "quantized:thresholds=-1/0/1", 0.8),
+    ] {
+        for trial in point(&experiment(prior, channel, "iid", 2000), delta, 30).trials {
+            assert_eq!(
+                (trial.mse, trial.status),
+                (0.0, Status::Converged),
+                "{prior}, {channel}"
+            );
+            assert!(trial.estimated_mse < 1e-7);
+        }
+    }
+}

@@ -14,6 +14,8 @@ use crate::{MethodKind, Result};
 pub(crate) trait Method: Sized + Send + Sync {
     /// The share of each new message that is taken at first; 1 is no damping.
     const FIRST_STEP: f64;
+    /// Whether it takes the matrix's columns for Gaussian vectors.
+    const HAS_GAUSSIAN_COLUMNS: bool = false;
 
     /// Whether it gives the posterior itself, over the learned parameters too. The driver then
     /// learns nothing, and adds nothing to the error.

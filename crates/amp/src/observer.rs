@@ -19,5 +19,5 @@ pub trait Snapshot {
 }
 
 /// Sees a run before its first iteration and after each one, and may interrupt it. Of several y it
-/// sees one at a time.
+/// sees one at a time. It sees the start again and again during any long work that comes first.
 pub type Observer<'a> = dyn FnMut(&dyn Snapshot) -> ControlFlow<()> + 'a;

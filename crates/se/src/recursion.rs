@@ -6,6 +6,7 @@
 
 use std::ops::{ControlFlow, Range};
 
+use glm_core::simd::{dispatch, dot};
 use ndarray::{Array1, ArrayView1};
 use sc_design::{BaseMatrix, Coupling};
 
@@ -163,7 +164,7 @@ impl Graph {
     }
 
     fn mean(&self, errors: &[f64]) -> f64 {
-        glm_core::simd::dot(&self.shares, errors)
+        dot(&self.shares, errors)
     }
 
     /// Runs `rule` with every column block at `start`.
@@ -248,12 +249,20 @@ impl<'a, const M: usize, const N: usize> Side<'a, M, N> {
         least_change: impl Fn([f64; N]) -> [f64; N],
     ) -> Result<()> {
         self.pending.clear();
-        for (block, is_stale) in self.is_stale.iter_mut().enumerate() {
-            if std::mem::take(is_stale) {
-                let sums = std::array::from_fn(|k| self.bands.sum(block, &other.values[k]));
-                self.pending.push((block, sums, [0.0; N]));
-            }
-        }
+        dispatch(
+            #[inline(always)]
+            || {
+                for (block, is_stale) in self.is_stale.iter_mut().enumerate() {
+                    if std::mem::take(is_stale) {
+                        let mut sums = [0.0; M];
+                        for (sum, values) in sums.iter_mut().zip(&other.values) {
+                            *sum = self.bands.sum(block, values);
+                        }
+                        self.pending.push((block, sums, [0.0; N]));
+                    }
+                }
+            },
+        );
         for (block, sums, new) in &mut self.pending {
             *new = map(*block, *sums)?;
         }

@@ -69,11 +69,15 @@ pub fn solvers(programs: &Programs) -> Result<()> {
         "Method",
         "Command, solving",
         "Python",
+        "NumPy's Gram matrix and `eigh`",
         "Estimated MSE",
     ]);
     for [m, n] in [[250, 500], [1000, 2000], [3000, 6000]] {
         for (matrix, correlation) in [("iid", 0.0), ("correlated", 0.9)] {
             write_problem(programs, [m, n], Order::RowMajor, correlation, Values::F64)?;
+            let peer = (correlation > 0.0)
+                .then(|| programs.python("A = np.load('A.npy')", "np.linalg.eigh(A @ A.T)"));
+            let peer = peer.transpose()?.flatten();
             let given = format!("prior='{PRIOR}', channel='{CHANNEL}'");
             for (model, words, keywords) in [
                 ("given", MODEL, &*given),
@@ -96,8 +100,9 @@ pub fn solvers(programs: &Programs) -> Result<()> {
                     format!("{m} × {n}"),
                     model.into(),
                     method,
-                    time(seconds),
-                    time(python),
+                    against(seconds, peer),
+                    against(python, peer),
+                    time(peer),
                     format!("{:.1e}", number(&json, "estimated_mse")?),
                 ]);
             }

@@ -2,6 +2,7 @@
 
 mod data;
 mod dense;
+mod jobs;
 mod programs;
 mod table;
 mod theory;
@@ -26,6 +27,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("dense", dense::iterations),
     ("theory", theory::commands),
     ("data", data::solvers),
+    ("jobs", jobs::all),
     ("files", data::readers),
 ];
 

@@ -118,7 +118,7 @@ impl Programs {
 
     /// The seconds that a Python statement takes after `setup`, if the package is installed.
     pub fn python(&self, setup: &str, statement: &str) -> Result<Option<f64>> {
-        const TIMER: &str = "import sys, timeit; print(min(timeit.repeat(sys.argv[2], sys.argv[1], number=1, repeat=3)))";
+        const TIMER: &str = "import sys, timeit; t = timeit.Timer(sys.argv[2], sys.argv[1]); first = t.timeit(1); print(min([first, *t.repeat(2 * (first < 1), 1)]))";
         let setup = format!("import numpy as np, scgamp; {setup}");
         let run = || {
             best(|| {

@@ -77,9 +77,28 @@ impl Case {
         Ok((seconds / self.trials as f64, simulation.points.remove(0)))
     }
 
+    /// The same through the command and through Python.
+    fn programs(&self, programs: &Programs) -> Result<(f64, Option<f64>)> {
+        let Self {
+            model: (prior, channel, _),
+            ensemble,
+            n,
+            delta,
+            trials,
+            ..
+        } = *self;
+        let design = self.design();
+        let (command, _) = timed(|| programs.scgamp(&self.words()))?;
+        let python = programs.python("pass", &format!(
+            "scgamp.simulate(prior='{prior}', channel='{channel}', design='{design}', ensemble='{ensemble}', n={n}, delta={delta}, trials={trials})"
+        ))?;
+        let each = |seconds: f64| seconds / trials as f64;
+        Ok((each(command), python.map(each)))
+    }
+
     fn compare(&self, programs: &Programs) -> Result<()> {
         let Self {
-            model: (prior, channel, name),
+            model: (.., name),
             band: (omega, lambda),
             ensemble,
             n,
@@ -97,10 +116,7 @@ impl Case {
             "trials --model {name} --matrix {matrix} --omega {omega} --blocks {lambda} --n {n} --delta {delta} --trials {trials}"
         ))?.map(each);
         let (library, point) = self.library()?;
-        let (command, _) = timed(|| programs.scgamp(&self.words()))?;
-        let python = programs.python("pass", &format!(
-            "scgamp.simulate(prior='{prior}', channel='{channel}', design='{design}', ensemble='{ensemble}', n={n}, delta={delta}, trials={trials})"
-        ))?;
+        let (command, python) = self.programs(programs)?;
         let shape = if self.band == IID {
             design
         } else {
@@ -112,8 +128,8 @@ impl Case {
             n.to_string(),
             time(baseline),
             against(library, baseline),
-            against(each(command), baseline),
-            against(python.map(each), baseline),
+            against(command, baseline),
+            against(python, baseline),
             outcome(&point),
         ]);
         Ok(())
@@ -182,8 +198,10 @@ pub fn other_models(programs: &Programs) -> Result<()> {
 }
 
 /// The priors, channels and ensembles that the baseline lacks.
-pub fn every_model(_: &Programs) -> Result<()> {
+pub fn every_model(programs: &Programs) -> Result<()> {
     use Ensemble::{ComplexGaussian, Fourier, Hadamard, Pooling};
+    const JOINT: &str = "joint-complex-bernoulli-gaussian:p=0.05,columns=8";
+    let plan = Ensemble::Plan { splits: 6 };
     const COMPLEX: &str = "complex-bernoulli-gaussian:p=0.1";
     header(&[
         "Prior",
@@ -191,7 +209,9 @@ pub fn every_model(_: &Programs) -> Result<()> {
         "Ensemble",
         "n",
         "δ",
-        "One trial",
+        "Library",
+        "Command",
+        "Python",
         "Iterations",
         "Result",
     ]);
@@ -230,13 +250,39 @@ pub fn every_model(_: &Programs) -> Result<()> {
         (COMPLEX, "magnitude", ComplexGaussian, 2000, 1.5),
         ("complex-gaussian", "phase-retrieval", Fourier, 4096, 2.4),
         ("bernoulli:p=0.3", "linear", Pooling, 20_000, 0.5),
+        ("bernoulli:p=0.01", "any-positive", plan, 384, 0.25),
+        ("bernoulli:p=0.01", "any-positive", plan, 100_000, 0.12),
+        ("sections:size=16", "linear:snr=15", Hadamard, 4096, 0.25),
+        (
+            "sections:size=512",
+            "linear:snr=15",
+            Hadamard,
+            1 << 20,
+            0.015,
+        ),
+        (
+            "qam:order=16",
+            "linear:noise-var=0.002",
+            ComplexGaussian,
+            16,
+            1.0,
+        ),
+        (
+            "qam:order=16",
+            "linear:noise-var=0.002",
+            Fourier,
+            20_000,
+            1.0,
+        ),
+        (JOINT, "linear:noise-var=1e-3", Fourier, 1000, 0.15),
+        (JOINT, "linear:noise-var=1e-3", Fourier, 100_000, 0.15),
     ] {
         let case = Case {
             ensemble,
             trials: 4,
             ..Case::new((prior, channel, None), IID, n, delta)
         };
-        let (seconds, point) = case.library()?;
+        let ((seconds, point), (command, python)) = (case.library()?, case.programs(programs)?);
         let name = |spec: &str| spec.split(':').next().unwrap_or(spec).to_owned();
         let noise = if channel.contains("noise-var") {
             ", noisy"
@@ -251,6 +297,8 @@ pub fn every_model(_: &Programs) -> Result<()> {
             n.to_string(),
             delta.to_string(),
             time(seconds),
+            time(command),
+            time(python),
             iterations,
             outcome(&point),
         ]);
@@ -260,24 +308,34 @@ pub fn every_model(_: &Programs) -> Result<()> {
 
 /// Time and memory of one trial through the command, as Λ and n grow.
 pub fn scaling(programs: &Programs) -> Result<()> {
-    header(&["Design", "n", "One trial", "Peak memory", "MSE"]);
-    for (lambda, n) in [
-        (40, 40_000),
-        (400, 400_000),
-        (4000, 4_000_000),
-        (40, 1_000_000),
-        (40, 10_000_000),
+    header(&[
+        "Design",
+        "n",
+        "One trial",
+        "Faster than one thread",
+        "Peak memory",
+        "MSE",
+    ]);
+    for (band @ (omega, lambda), n) in [
+        (BAND, 40_000),
+        ((6, 400), 400_000),
+        ((6, 4000), 4_000_000),
+        (BAND, 1_000_000),
+        (BAND, 10_000_000),
+        (IID, 10_000_000),
     ] {
         let case = Case {
             trials: 1,
-            ..Case::new(TALK, (6, lambda), n, 0.6)
+            ..Case::new(TALK, band, n, if band == IID { 1.0 } else { 0.6 })
         };
         let (seconds, output) = timed(|| programs.scgamp(&case.words()))?;
+        let (alone, _) = timed(|| programs.scgamp(&(case.words() + " --threads 1")))?;
         let mse = output.json["points"][0]["trials"][0]["mse"].to_string();
         row(&[
-            format!("(6, {lambda})"),
+            format!("({omega}, {lambda})"),
             n.to_string(),
             time(seconds),
+            format!("{:.2}×", alone / seconds),
             format!("{} MB", output.peak_bytes / 1_000_000),
             mse,
         ]);

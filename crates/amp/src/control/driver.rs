@@ -6,11 +6,12 @@ use rayon::prelude::*;
 use sensing::Operator;
 
 use super::diagnosis::diagnose;
+use super::exact_fit::ExactFit;
 use super::learner::Learner;
 use super::outcome::{Outcome, Seen};
 use super::pace::{Jitter, Pace};
 use super::scale::Scale;
-use super::verdict::RELATED;
+use super::verdict::{RELATED, Verdict};
 use crate::job::{Job, Settings};
 use crate::method::{Belief, Method, Reading, Stepping};
 use crate::model::Model;
@@ -46,6 +47,9 @@ struct Run<'a, M> {
     repairs: usize,
     /// After a blow-up: the belief that has fitted y best since, with its misfit.
     fallback: Option<(f64, Belief)>,
+    exact_fit: Option<ExactFit>,
+    /// The signal that it has found.
+    found: Option<Belief>,
     ending: Option<Status>,
 }
 
@@ -115,6 +119,10 @@ impl<'a, M: Method> Run<'a, M> {
             learner: Learner::start(&mut problem)
                 .map(|own| if M::IS_EXACT { Learner::default() } else { own })?,
             method: start(&problem)?,
+            exact_fit: M::HAS_GAUSSIAN_COLUMNS
+                .then(|| ExactFit::new(&problem))
+                .flatten(),
+            found: None,
             problem,
             iterations: 0,
             step: M::FIRST_STEP,
@@ -135,7 +143,9 @@ impl<'a, M: Method> Run<'a, M> {
             *best = (reading.misfit, self.method.belief(&self.problem));
         }
         let (options, blocks) = (self.problem.options, self.problem.layout.columns().count());
-        let is_still = self.jitter.is_all_that_is_left(reading) && options.tolerance > 0.0
+        let negligible = 1e-3 * options.tolerance * self.problem.least_variance;
+        let may_stop = options.tolerance > 0.0 && !options.plain;
+        let is_still = may_stop && self.jitter.is_all_that_is_left(reading, negligible)
             || reading.drift < self.step * options.tolerance.sqrt();
         let is_stalled = !options.plain && self.pace.is_stalled(reading, blocks);
         if (self.learner).stops_waiting(&self.problem, reading, is_still || is_stalled) {
@@ -144,6 +154,10 @@ impl<'a, M: Method> Run<'a, M> {
         let swept = if is_still { 1.0 } else { reading.swept };
         let has_learned = (self.learner).learn(&mut self.problem, &mut self.method, swept)?;
         let is_settled = is_still && !has_learned;
+        if self.fits_exactly(reading, is_settled || is_stalled)? {
+            self.ending = Some(Status::Converged);
+            return Ok(());
+        }
         if !(is_settled || is_stalled) || self.repair()? {
             return Ok(());
         }
@@ -154,6 +168,16 @@ impl<'a, M: Method> Run<'a, M> {
             self.ending = Some(Status::Converged);
         }
         Ok(())
+    }
+
+    fn fits_exactly(&mut self, reading: Reading, is_stuck: bool) -> Result<bool> {
+        let problem = &self.problem;
+        if let Some(fit) =
+            (self.exact_fit.as_mut()).filter(|fit| fit.is_near(problem, reading.mse, is_stuck))
+        {
+            self.found = fit.search(problem, &self.method.belief(problem).estimate)?;
+        }
+        Ok(self.found.is_some())
     }
 
     fn has_blown_up(&self, reading: Reading) -> bool {
@@ -189,6 +213,20 @@ impl<'a, M: Method> Run<'a, M> {
         let ending = self.ending.unwrap_or(Status::IterationLimit);
         self.method.adopt_parameters(&mut self.problem.model)?;
         let (problem, method) = (&self.problem, &self.method);
+        if let Some(belief) = self.found {
+            return Ok(Outcome {
+                seen: (problem.settings.keeps_observations)
+                    .then(|| Seen::of_atoms(&belief.estimate, problem.variance)),
+                held_out: None,
+                verdict: Verdict::VOUCHED,
+                belief,
+                kind: method.kind(),
+                iterations: self.iterations,
+                is_suspect: false,
+                replaced: None,
+                model: self.problem.model,
+            });
+        }
         let mut belief = match self.fallback {
             Some((_, best)) if ending == Status::Diverged => best,
             _ => method.belief(problem),
@@ -243,17 +281,22 @@ impl<M: Method> Snapshot for Run<'_, M> {
     fn estimate(&self) -> Values<'static> {
         Values::vector(
             self.problem.field,
-            self.method.belief(&self.problem).estimate,
+            (self.found.clone())
+                .unwrap_or_else(|| self.method.belief(&self.problem))
+                .estimate,
         )
     }
 
     fn block_mse(&self) -> Array1<f64> {
-        self.method.block_mse().into()
+        let errors = self.method.block_mse().into_iter();
+        errors
+            .map(|own| self.found.as_ref().map_or(own, |found| found.mse))
+            .collect()
     }
 
     fn estimated_mse(&self) -> f64 {
         let blocks = self.problem.layout.columns();
-        let errors = self.method.block_mse().into_iter().zip(blocks.sizes());
+        let errors = self.block_mse().into_iter().zip(blocks.sizes());
         errors.map(|(mse, size)| mse * size as f64).sum::<f64>() / blocks.total() as f64
     }
 }

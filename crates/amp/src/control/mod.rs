@@ -4,6 +4,7 @@ pub mod attempts;
 pub mod collinear;
 mod diagnosis;
 pub mod driver;
+mod exact_fit;
 mod guesses;
 pub mod learner;
 pub mod outcome;

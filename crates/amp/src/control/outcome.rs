@@ -65,6 +65,16 @@ impl Seen {
         }
     }
 
+    /// Weights that leave no doubt about these values of a prior with this variance.
+    pub fn of_atoms(values: &[f64], variance: f64) -> Self {
+        let f = 1e12 / variance;
+        Self {
+            r: values.iter().map(|value| f * value).collect(),
+            f: vec![f; values.len()],
+            phases: Vec::new(),
+        }
+    }
+
     /// Each entry's chance of each symbol.
     fn symbol_chances(&self, symbols: &[Complex64]) -> Array2<f64> {
         let log = |(entry, symbol): (usize, usize)| {

@@ -35,7 +35,7 @@ impl Pace {
     }
 }
 
-/// Watches for a mixed run that only jitters, far within its own error. Damping does not calm that.
+/// Watches for a run that has nothing left to gain, although it still moves. Damping does not calm it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Jitter {
     /// The reading since which nothing has changed, and the iterations since then.
@@ -46,14 +46,15 @@ impl Jitter {
     const PATIENCE: usize = 10;
     const DRIFT: f64 = 0.15;
 
-    pub fn is_all_that_is_left(&mut self, now: Reading) -> bool {
+    /// Whether a mixed run only jitters, far within its own error, or any run only creeps at an error below
+    /// `negligible`, as a steep taper does on its way to the rounding.
+    pub fn is_all_that_is_left(&mut self, now: Reading, negligible: f64) -> bool {
         let is_alike = |then: &Reading| {
-            (now.mse / then.mse - 1.0).abs() < 0.02
+            let change = (now.mse / then.mse - 1.0).abs();
+            (now.is_mixed && change < 0.02 || now.mse < negligible && change < 0.3)
                 && (0.1 * then.drift..Self::DRIFT).contains(&now.drift)
         };
-        let since = self
-            .since
-            .filter(|(then, _)| now.is_mixed && is_alike(then));
+        let since = self.since.filter(|(then, _)| is_alike(then));
         let (then, count) = since.map_or((now, 0), |(then, count)| (then, count + 1));
         self.since = Some((then, count));
         count >= Self::PATIENCE

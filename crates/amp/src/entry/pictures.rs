@@ -14,10 +14,11 @@ use super::assumptions::{prepared, start_in};
 use super::entries;
 use super::recovery::{Recovery, Source, refuse};
 use super::solutions::{Solutions, storage_of};
+use crate::control::outcome::Outcome;
 use crate::job::{Job, Settings};
 use crate::methods::splitting::{self, Reading, Shrinkage, Signs};
 use crate::model::Model;
-use crate::vector::energy;
+use crate::vector::{energy, sum};
 use crate::{MethodChoice, Observer, Result, Solution, Status};
 
 /// A signal with a shorter side is not taken for a picture unasked.
@@ -156,8 +157,11 @@ impl Scene<'_> {
                 },
                 is_isotropic: self.is_isotropic,
             });
-            let (outcome, own) =
+            let (mut outcome, own) =
                 splitting::solve(&readings.collect::<Vec<_>>(), settings, observer)?;
+            if recovery.start.is_none() {
+                turn_bright(&mut outcome);
+            }
             runs.push(Solution {
                 intercept: None,
                 ..outcome.into_solution(None, false)
@@ -233,6 +237,24 @@ impl Scene<'_> {
             }
         }
         Ok(kept)
+    }
+}
+
+/// Where neither y nor the prior can tell a real picture from its negative, takes the one with a positive mean.
+fn turn_bright(Outcome { belief, model, .. }: &mut Outcome) {
+    let denoiser = model.input.picture();
+    // A user's own denoiser has no name, and may know the sign.
+    let is_even =
+        denoiser.is_some_and(|own| own.spec().is_some() && own.bounds()[0] == -own.bounds()[1]);
+    if is_even
+        && model.is_sign_blind()
+        && belief.field() == Field::Real
+        && sum(&belief.estimate) < 0.0
+    {
+        belief
+            .estimate
+            .iter_mut()
+            .for_each(|value| *value = -*value);
     }
 }
 

@@ -62,7 +62,9 @@ impl Goal {
             Self::Mse(mse) => mse,
             Self::LowError(Transition { low_error, .. }) => {
                 let near = NEAR * low_fixed_point(theory, delta, low_error)?;
-                near.min(low_error).max(0.02 * flawless(theory, n))
+                // Near the error at which entries begin to round wrongly, chance is already too likely to do so.
+                let negligible = (0.003 * flawless(theory, n)).max(0.02 * exact(theory));
+                near.min(low_error).max(negligible)
             }
         })
     }

@@ -23,6 +23,8 @@ use crate::{Error, Limits, Outcome, Result, Stop, Target, Theory};
 
 /// The relative precision of a δ.
 const WIDTH: f64 = 1e-3;
+/// The n for which the tolls on a design's blocks are stated.
+const USUAL_N: f64 = 20_000.0;
 /// No design is looked for below this δ.
 const LEAST_DELTA: f64 = 1e-6;
 
@@ -31,8 +33,10 @@ const LEAST_DELTA: f64 = 1e-6;
 pub enum Family {
     /// Flat (ω, Λ) bands with equal blocks.
     Flat,
-    /// Every [`Shape`].
+    /// Every [`Shape`] whose columns have equal powers.
     Shaped,
+    /// Every shape.
+    Allocated,
 }
 
 /// A design, and the δ that it needs under the margin of its search.
@@ -86,9 +90,29 @@ impl<'a> Search<'a> {
         margin: Margin,
         steps: usize,
     ) -> Result<Option<Candidate>> {
-        let cost = |shape: &Shape, to_beat| self.delta_below(shape, margin, to_beat);
-        let best = self.descend(family, margin, None, 2.0 * self.iid_delta, steps, cost)?;
-        Ok(best.map(|(shape, delta)| Candidate { shape, delta }))
+        let rate = f64::from(family != Family::Flat) * self.toll(margin);
+        let toll = |shape: &Shape| ((shape.omega() * shape.lambda()) as f64).powf(rate);
+        let cost = |shape: &Shape, to_beat: f64| {
+            let delta = self.delta_below(shape, margin, to_beat / toll(shape))?;
+            Ok(delta.map(|delta| delta * toll(shape)))
+        };
+        let best = self.descend(family, margin, None, 3.0 * self.iid_delta, steps, cost)?;
+        Ok(best.map(|(shape, cost)| Candidate {
+            shape,
+            delta: cost / toll(&shape),
+        }))
+    }
+
+    /// The share of δ that a shaped design must save for each factor of e in its number of blocks.
+    fn toll(&self, margin: Margin) -> f64 {
+        let (size, caution) = ((self.n as f64 / USUAL_N).max(1.0), margin.front.max(2.0));
+        if self.theory.channel().exact_share() > 0.0 {
+            // Small blocks under a steep taper fail more often than a margin allows for.
+            (0.03 * caution / size).max(0.005)
+        } else {
+            // Under noise the last percent makes a long chain, which is several times slower to solve.
+            0.005 * caution * size.powf(0.1)
+        }
     }
 
     /// The design of a family with the lowest error at `delta` under `margin`, and that error.
@@ -144,11 +168,13 @@ impl<'a> Search<'a> {
             }
             let Some(shape) = best else { continue };
             let size = 0.2f64.powf(index as f64 / steps as f64);
-            let step = (repeat.take())
-                .unwrap_or_else(|| Step::draw(&mut rng, size, family == Family::Flat));
+            let is_fresh = repeat.is_none();
+            let step = (repeat.take()).unwrap_or_else(|| Step::draw(&mut rng, size, family));
             let next = shape.moved(&step, most_depth);
             if next != shape && improves(next, &mut best)? {
                 repeat = Some(step);
+            } else if is_fresh {
+                repeat = Some(step.reversed());
             }
         }
         Ok(best.map(|shape| (shape, least)))
@@ -161,8 +187,12 @@ impl<'a> Search<'a> {
 
     fn handicap(&self, shape: &Shape, margin: Margin) -> Result<Option<Handicapped>> {
         let coupling = shape.coupling()?;
-        let weights = &coupling.base().columns()[0].weights;
-        let is_resolved = shape.is_flat() || weights.iter().all(|&w| w > self.faintest(margin));
+        let (base, faintest) = (coupling.base(), self.faintest(margin));
+        let is_heard = |row: usize| {
+            let weights = base.row(row).iter().map(|entry| entry.1);
+            weights.clone().fold(f64::MAX, f64::min) > faintest * weights.sum::<f64>()
+        };
+        let is_resolved = shape.is_flat() || (0..base.row_count()).all(is_heard);
         Ok(is_resolved.then(|| Handicapped::new(coupling, self.n, self.iid_delta, margin)))
     }
 
@@ -219,11 +249,14 @@ impl<'a> Search<'a> {
 fn grid(family: Family, most_depth: f64) -> Vec<Shape> {
     let sizes = [(6, 40), (10, 30), (12, 120), (4, 12), (3, 24), (2, 4)];
     let flat = sizes.map(|(omega, lambda)| Shape::flat(omega, lambda));
+    let tapered = [0.6, 0.3, 0.1, 0.0]
+        .into_iter()
+        .flat_map(|share| flat.map(|shape| shape.tapered(share * most_depth)));
     match family {
         Family::Flat => flat.to_vec(),
-        Family::Shaped => [0.6, 0.3, 0.1, 0.0]
-            .into_iter()
-            .flat_map(|share| flat.map(|shape| shape.tapered(share * most_depth)))
+        Family::Shaped => tapered.chain([Shape::steep(most_depth)]).collect(),
+        Family::Allocated => tapered
+            .flat_map(|shape| [shape.allocated(), shape])
             .collect(),
     }
 }

@@ -3,6 +3,7 @@
 use rand::{Rng, RngExt};
 use sc_design::{BaseMatrix, Coupling};
 
+use super::Family;
 use crate::Result;
 
 const MOST_OMEGA: f64 = 32.0;
@@ -11,7 +12,8 @@ const MOST_LAMBDA: f64 = 400.0;
 /// A band whose decoding wave starts at the first column block.
 ///
 /// Its weights rise down each column, so a row block hears most from the blocks that are decoded
-/// first. The first rows, which start the wave, may be larger than the rest, and the last smaller.
+/// first. The first rows, which start the wave, may be larger than the rest, and the last smaller. The
+/// columns' power may fall along the chain, so that each is decoded over a fainter rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
     omega: f64,
@@ -21,11 +23,15 @@ pub struct Shape {
     depth: f64,
     /// How far the middle of the log-profile lies above the line between its ends.
     bend: f64,
+    /// The sizes of the row blocks.
     seed: End,
     tail: End,
+    /// The logarithm by which the columns' power falls along the chain, and its changes at the two ends.
+    fall: f64,
+    powers: [End; 2],
 }
 
-/// A change in the size of the row blocks near one end.
+/// A change in the blocks near one end.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct End {
     /// The logarithm of the factor at the very end.
@@ -58,6 +64,8 @@ impl Shape {
             bend: 0.0,
             seed: End::PLAIN,
             tail: End::PLAIN,
+            fall: 0.0,
+            powers: [End::PLAIN; 2],
         }
     }
 
@@ -65,6 +73,38 @@ impl Shape {
     pub(super) fn tapered(mut self, depth: f64) -> Self {
         (self.depth, self.tail.gain) = (depth, -1.0);
         self
+    }
+
+    /// A band of nearly this depth, with the strong seed that a steep taper usually wants.
+    pub(super) fn steep(depth: f64) -> Self {
+        Self {
+            bend: 0.12 * depth,
+            seed: End {
+                gain: 0.6,
+                reach: 0.8,
+            },
+            tail: End {
+                gain: -1.2,
+                reach: 0.3,
+            },
+            ..Self::flat(13, 60).tapered(0.97 * depth)
+        }
+    }
+
+    /// The same with the powers that a short chain usually wants.
+    pub(super) fn allocated(self) -> Self {
+        let end = |gain, reach| End { gain, reach };
+        Self {
+            bend: 0.5,
+            tail: end(-2.0, 0.4),
+            fall: 0.4,
+            powers: [end(0.5, 0.3), end(-0.9, 0.2)],
+            ..self
+        }
+    }
+
+    fn has_equal_powers(&self) -> bool {
+        [self.fall, self.powers[0].gain, self.powers[1].gain] == [0.0; 3]
     }
 
     /// ω, the height of a column's band.
@@ -80,6 +120,7 @@ impl Shape {
     /// Whether the weights are equal, and the blocks too.
     pub fn is_flat(&self) -> bool {
         [self.depth, self.bend, self.seed.gain, self.tail.gain] == [0.0; 4]
+            && self.has_equal_powers()
     }
 
     /// `iid`, `flat` or `shaped`.
@@ -104,6 +145,16 @@ impl Shape {
             self.seed.factor(row as f64 / height) * self.tail.factor((last - row) as f64 / height)
         };
         let sizes: Vec<f64> = (0..=last).map(size).collect();
+        let power = |column: usize| {
+            let ([first, end], place) = (self.powers, column as f64);
+            (-self.fall * place / lambda as f64).exp()
+                * first.factor(place / height)
+                * end.factor((lambda - 1 - column) as f64 / height)
+        };
+        let base = match self.has_equal_powers() {
+            true => base,
+            false => base.with_powers(&Vec::from_iter((0..lambda).map(power)))?,
+        };
         Ok(Coupling::new(base, &sizes, &vec![1.0; lambda])?)
     }
 
@@ -122,18 +173,32 @@ impl Shape {
             bend: self.bend + (0.5 + 0.08 * self.depth) * step[3],
             seed: end(self.seed, 0.3 * step[4], step[5]),
             tail: end(self.tail, step[6], step[7]),
+            fall: (self.fall + (0.5 + 0.2 * self.fall) * step[8]).clamp(0.0, most_depth),
+            powers: [
+                end(self.powers[0], 0.5 * step[9], step[10]),
+                end(self.powers[1], 0.5 * step[11], step[12]),
+            ],
         }
     }
 }
 
 /// A change in a shape's parameters, each on a scale where 1 is large.
-pub(super) struct Step([f64; 8]);
+pub(super) struct Step([f64; 13]);
 
 impl Step {
+    /// The opposite change.
+    pub fn reversed(&self) -> Self {
+        Self(self.0.map(|part| -part))
+    }
+
     /// A change in a few parameters at once, since the start, the bulk and the tail of a good
     /// design all limit it together. It may be zero.
-    pub fn draw(rng: &mut impl Rng, size: f64, keeps_flat: bool) -> Self {
-        let (free, chance) = if keeps_flat { (2, 0.7) } else { (8, 0.3) };
+    pub fn draw(rng: &mut impl Rng, size: f64, family: Family) -> Self {
+        let (free, chance) = match family {
+            Family::Flat => (2, 0.7),
+            Family::Shaped => (8, 0.3),
+            Family::Allocated => (13, 0.25),
+        };
         Self(std::array::from_fn(|index| {
             let moves = index < free && rng.random_bool(chance);
             f64::from(moves) * size * rng.random_range(-1.0..1.0)

@@ -218,3 +218,34 @@ fn an_exported_design_shows_its_blocks() {
         assert_eq!((&survey as &dyn Operator).to_columns().unwrap(), columns);
     }
 }
+
+#[test]
+fn a_reduced_gram_matrix_agrees_with_its_eigenvectors() {
+    for shape @ [m, n] in [[1, 3], [6, 2], [9, 9], [203, 410], [450, 530]] {
+        let mut entries = uniform(m * n, 7);
+        // Two equal rows leave a null space.
+        entries.copy_within(..n, (m - 1) * n);
+        let matrix = dense(shape, Field::Real, Storage::Rows, &entries);
+        let scaled = sensing::Scaled::new(&matrix, &vec![1.0; m], &vec![1.0; n]);
+        let reduce = |poll: &mut dyn FnMut() -> sensing::Result<()>| {
+            sensing::ReducedGram::new(&scaled, Storage::Columns, poll)
+        };
+        assert!(reduce(&mut || matrix.forward(&[], &mut [])).is_err());
+        let reduced = reduce(&mut || Ok(())).unwrap();
+        let (values, _) = sensing::diagonalise(&scaled, Storage::Columns)
+            .unwrap()
+            .unwrap();
+        assert!((1.0..20.0).contains(&(reduced.norm() / values[m - 1])));
+        for c in [0.0, 1e-12, 0.1, 1e4] {
+            let (resolvent, b) = (reduced.resolvent(c), uniform(m, 8));
+            let trace: f64 = values.iter().map(|value| value / (1.0 + c * value)).sum();
+            assert!(
+                (resolvent.trace() / trace - 1.0).abs() < 1e-8,
+                "{shape:?}, {c}"
+            );
+            let x = resolvent.solve(&b);
+            let image = scaled.gram_times(Storage::Columns, &x).unwrap();
+            assert!((0..m).all(|i| (x[i] + c * image[i] - b[i]).abs() < 1e-8));
+        }
+    }
+}

@@ -199,6 +199,7 @@ fn mark_stale(problem: &Problem<'_>, rows: &mut [Row], column: &Column) {
 
 impl Method for Gamp {
     const FIRST_STEP: f64 = 1.0;
+    const HAS_GAUSSIAN_COLUMNS: bool = true;
 
     fn kind(&self) -> MethodKind {
         match self.columns.len() {

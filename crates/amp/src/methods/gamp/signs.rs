@@ -24,6 +24,9 @@ use crate::vector::blend;
 /// A log-likelihood ratio that leaves no doubt, so that a sum can stop there.
 const CERTAIN: f64 = 60.0;
 
+/// A block with more than this share of Var X as its error knows little.
+const LOST: f64 = 0.8;
+
 /// Angles tried around the circle, and the most times that the step is then halved.
 const ANGLES: usize = 8;
 const REFINEMENTS: usize = 50;
@@ -57,9 +60,12 @@ impl Signs<'_> {
             return Ok(Vec::new());
         };
         let count = self.columns.len();
+        // Within a stretch of blocks that know little, one cut is as good as the next.
+        let is_lost = |column: &Column| column.mse > LOST * self.problem.variance;
+        let is_inside = |cut: usize| cut > 1 && self.columns[cut - 2..=cut].iter().all(is_lost);
         let loose = (1..count)
             .into_par_iter()
-            .filter(|&cut| !self.is_locked(cut));
+            .filter(|&cut| !(is_inside(cut) || self.is_locked(cut)));
         let cuts = loose.map(|cut| Ok((cut, self.gains_from_rows(channel, cut)?)));
         let mut cuts = cuts.collect::<Result<Vec<_>>>()?;
         cuts.push((count, vec![(Turn::HALF, 0.0)]));

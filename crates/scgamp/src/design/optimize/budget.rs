@@ -28,6 +28,7 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>, delta: f64) -> Result<C
             count,
             target_mse: f64::INFINITY,
             failures: 0,
+            max_iterations: None,
         })
     };
     let error = |shape| -> Result<f64> {
@@ -42,7 +43,7 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>, delta: f64) -> Result<C
     let goal = theory.transition(0.0)?.map(Goal::LowError);
     let iid = error(Shape::IID)?;
     let (mut shape, mut cost, mut flat) = (Shape::IID, iid, iid);
-    for family in [Family::Flat, Family::Shaped] {
+    for family in [Family::Flat, bench.shapes()] {
         let Some(goal) = goal.filter(|_| cost > exact(theory)) else {
             break;
         };

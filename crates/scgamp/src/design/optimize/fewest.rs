@@ -4,8 +4,8 @@
 //! gives it more, until one has a long run of successes. Most trials are thus spent near the answer.
 
 use sc_design::Coupling;
-use se::Theory;
 use se::search::{Candidate, Family, Goal, Shape};
+use se::{Limits, Target, Theory};
 
 use super::proposals::Proposer;
 use super::trials::{Bench, Choice, Series};
@@ -16,12 +16,18 @@ use crate::{Error, Result};
 /// measurements for the sake of a tiny n.
 const CEILING: f64 = 6.0;
 const SPARE: f64 = 200.0;
+/// Strides by which a race starts below its proposal. A failure costs far less than a run of successes.
+const LEAD: f64 = 5.0;
 /// Strides added to a winner, since the first of many attempts to pass has had some luck.
 const SAFETY: f64 = 0.25;
 /// A proposal this many times above a measured δ cannot win.
-const OUTCLASSED: f64 = 1.2;
+const OUTCLASSED: f64 = 1.02;
+/// The same above a δ that is only proposed.
+const FAR_BEHIND: f64 = 1.3;
+/// State evolution is followed for at most this many iterations.
+const SLOWEST: usize = 2000;
 /// A design leaves the race after this many failures, unless it is the last.
-const MOST_FAILURES: usize = 14;
+const MOST_FAILURES: usize = 16;
 
 /// A design in a race.
 struct Runner {
@@ -35,11 +41,7 @@ impl Runner {
     /// Starts a little below the proposal, since a margin may be more than the model needs.
     fn new(candidate: Candidate, n: usize) -> Result<Self> {
         let m = candidate.delta * n as f64;
-        let lead = if candidate.shape == Shape::IID {
-            0.0
-        } else {
-            3.0
-        };
+        let lead = f64::from(candidate.shape != Shape::IID) * LEAD;
         Ok(Self {
             shape: candidate.shape,
             coupling: candidate.shape.coupling()?,
@@ -55,7 +57,8 @@ impl Runner {
 
     /// The strides grow, for a design that is far from what state evolution said.
     fn fail(&mut self) {
-        self.climb(1.0 + self.failures.saturating_sub(4) as f64 / 4.0);
+        let patience = if self.shape == Shape::IID { 4 } else { 7 };
+        self.climb(1.0 + self.failures.saturating_sub(patience) as f64 / 4.0);
         self.failures += 1;
     }
 }
@@ -91,28 +94,31 @@ impl Race<'_> {
             count,
             target_mse: self.goal.for_trials(self.theory, n, delta)?,
             failures: 0,
+            max_iterations: None,
         })
     }
 
-    /// The first of `candidates` to succeed `run` times in a row, with fewer measurements than
-    /// `ceiling`.
-    fn winner(
-        &self,
-        candidates: &[Candidate],
-        ceiling: usize,
-        run: usize,
-    ) -> Result<Option<Runner>> {
+    /// The successes in a row that a runner must show.
+    fn run(&self, runner: &Runner) -> Result<usize> {
+        let (delta, n) = (self.delta(runner.m), self.bench.optimizer.n);
+        let target = Target::Mean(self.goal.for_trials(self.theory, n, delta)?);
+        let limits = Limits::reaching(target, SLOWEST);
+        let outcome = self.theory.evolve(&runner.coupling, delta, &limits)?;
+        Ok(self.bench.run_of(outcome.iterations))
+    }
+
+    /// The first of `candidates` to have a run of successes, with fewer measurements than `ceiling`.
+    fn winner(&self, candidates: &[Candidate], ceiling: usize) -> Result<Option<Runner>> {
         let runner = |&candidate: &Candidate| Runner::new(candidate, self.bench.optimizer.n);
         let mut runners = candidates.iter().map(runner).collect::<Result<Vec<_>>>()?;
-        // A run that was cut short to save time is made up for with measurements.
-        let shortfall = (self.bench.wanted_run() as f64 / run as f64).ln().max(0.0);
         while let Some(mut runner) = take_least(&mut runners, ceiling) {
+            let run = self.run(&runner)?;
             if self
                 .bench
                 .test(self.series(&runner, "trying", run)?)?
                 .has_passed
             {
-                runner.climb(SAFETY + shortfall);
+                runner.climb(SAFETY + self.bench.shortfall(run));
                 return Ok(Some(runner).filter(|runner| runner.m < ceiling));
             }
             runner.fail();
@@ -179,14 +185,11 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
         goal,
         bench,
     };
-    let propose = |family| {
-        Proposer {
-            theory,
-            goal,
-            bench,
-            family,
-        }
-        .fewest_measurements()
+    let proposer = |family| Proposer {
+        theory,
+        goal,
+        bench,
+        family,
     };
     // A design that is less simple must win by more than chance.
     let to_beat = |simpler: Option<&Runner>| {
@@ -194,25 +197,43 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
             (best.m as f64 * (-stride(best.m as f64)).exp()) as usize
         })
     };
-    let iid = race.winner(&[iid], ceiling, bench.run())?;
-    let shaped = race.winner(
-        &propose(Family::Shaped)?,
-        to_beat(iid.as_ref()),
-        bench.run(),
-    )?;
-    let bands = propose(Family::Flat)?;
-    // A band that is far behind is measured only for the report.
-    let is_outclassed = (shaped.as_ref().zip(bands.first()))
-        .is_some_and(|(shaped, band)| band.delta > OUTCLASSED * race.delta(shaped.m));
-    let run = if is_outclassed {
-        bench.short_run()
-    } else {
-        bench.run()
+    let (shapes, flat_estimate) = rayon::join(
+        || proposer(bench.shapes()).fewest_measurements(),
+        || proposer(Family::Flat).estimate(),
+    );
+    let shapes = shapes?;
+    // A design that is far behind is only reported, and state evolution's δ will do for that.
+    let is_behind = |delta: &f64, bar: Option<f64>| bar.is_some_and(|bar| *delta > bar);
+    let proposed = shapes.first().map(|shape| FAR_BEHIND * shape.delta);
+    let iid_estimate =
+        Some(iid.delta).filter(|delta| bench.is_large() && is_behind(delta, proposed));
+    let iid = match iid_estimate {
+        Some(_) => None,
+        None => race.winner(&[iid], ceiling)?,
     };
-    let flat = race.winner(&bands, to_beat(iid.as_ref()), run)?;
+    let shaped = race.winner(&shapes, to_beat(iid.as_ref()))?;
+    let measured = shaped
+        .as_ref()
+        .map(|shaped| OUTCLASSED * race.delta(shaped.m));
+    let flat_estimate = flat_estimate?.filter(|delta| is_behind(delta, measured));
+    let flat = match flat_estimate {
+        Some(_) => None,
+        None => race.winner(
+            &proposer(Family::Flat).fewest_measurements()?,
+            to_beat(iid.as_ref()),
+        )?,
+    };
     let shaped = shaped.filter(|shaped| shaped.m < to_beat(flat.as_ref()));
     let winners = [iid, flat, shaped].into_iter().flatten().collect();
-    race.confirm(winners, ceiling)?.ok_or_else(|| {
+    let choice = race.confirm(winners, ceiling)?.map(|choice| Choice {
+        iid: choice.iid.or(iid_estimate),
+        flat: [choice.flat, flat_estimate, iid_estimate]
+            .into_iter()
+            .flatten()
+            .reduce(f64::min),
+        ..choice
+    });
+    choice.ok_or_else(|| {
         Error::Invalid(format!(
             "no design with delta up to {:.3} reached the target in {}% of trials at n = {}; \
              raise the target MSE or lower the success rate",

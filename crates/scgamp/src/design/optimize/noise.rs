@@ -1,9 +1,10 @@
 //! The most noise that a design tolerates.
 //!
-//! Trials find it, since state evolution would need new tables for each level of noise.
+//! Trials find it, unless they are slower than the new tables that state evolution needs for each level.
 
 use glm_core::parse_channel;
 
+use super::Optimizer;
 use super::trials::{Bench, Choice, Series};
 use crate::Result;
 use crate::seeds::Draw;
@@ -12,6 +13,8 @@ use crate::seeds::Draw;
 const TOLERABLE: f64 = 1e-3;
 /// The added noise is found to within this factor.
 const STEP: f64 = 2.0;
+/// State evolution stands for trials with this share of their measurements.
+const FINITE_SIZE: f64 = 0.98;
 const MOST_STEPS: usize = 12;
 
 /// The largest `noise-var` at which trials end at a tolerable error, with at most about twice the
@@ -36,6 +39,14 @@ pub(super) fn tolerated(
         let Ok(channel) = parse_channel(&noisy.to_string()) else {
             return Ok(false);
         };
+        if bench.is_large() {
+            let design = optimizer.design(&coupling, (FINITE_SIZE * choice.m as f64) as usize)?;
+            let noisy = Optimizer {
+                channel,
+                ..optimizer.clone()
+            };
+            return Ok(noisy.predicted_mse(&noisy.theory(None)?, &design)? <= target_mse);
+        }
         let series = Series {
             stage: format!("trying noise-var = {:.2e}", stated + added),
             draw: Draw::Search,
@@ -45,6 +56,8 @@ pub(super) fn tolerated(
             count,
             target_mse,
             failures,
+            // Failures are slow, and a trial that is cut short only makes the answer more cautious.
+            max_iterations: Some(100 + 3 * choice.record.median_iterations() / 2),
         };
         Ok(bench.test(series)?.has_passed)
     };
@@ -55,7 +68,7 @@ pub(super) fn tolerated(
     // First where most trials fail, which one unlucky trial cannot misplace.
     while high > 1.5 * STEP * low {
         let added = low.sqrt() * high.sqrt();
-        *(if passes(added, 3, 1)? {
+        *(if passes(added, 2, 1)? {
             &mut low
         } else {
             &mut high

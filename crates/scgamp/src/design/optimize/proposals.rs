@@ -6,7 +6,7 @@ use se::Theory;
 use se::search::{Candidate, Family, Goal, Margin, Search, Shape, Sparsity};
 use sensing::{Ensemble, Pools};
 
-use super::trials::{Bench, MARGINS};
+use super::trials::{Bench, MARGINS, NARROWEST};
 use crate::Result;
 use crate::progress::poll;
 
@@ -25,7 +25,7 @@ impl Proposer<'_> {
     fn steps(&self) -> usize {
         match self.family {
             Family::Flat => 40,
-            Family::Shaped => 400,
+            Family::Shaped | Family::Allocated => 320,
         }
     }
 
@@ -35,10 +35,28 @@ impl Proposer<'_> {
         descents: usize,
         propose: impl Fn(&Search<'_>, Margin) -> se::Result<Option<T>> + Sync,
     ) -> Result<Vec<T>> {
-        let (optimizer, progress) = (self.bench.optimizer, self.bench.progress);
+        let (margins, progress) = (self.bench.margins(), self.bench.progress);
+        progress.begin("state evolution", descents * margins.len() * self.steps());
+        let found = self.with_search(&|| progress.advance(), |search| {
+            let found = margins
+                .par_iter()
+                .with_max_len(1)
+                .map(|&margin| propose(search, margin));
+            found.collect::<se::Result<Vec<_>>>()
+        })?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    /// Gives `work` a search, which calls `advance` at each step.
+    fn with_search<T>(
+        &self,
+        advance: &(dyn Fn() + Sync),
+        work: impl FnOnce(&Search<'_>) -> se::Result<T>,
+    ) -> Result<T> {
+        let optimizer = self.bench.optimizer;
         let observer = || {
-            progress.advance();
-            poll(progress)
+            advance();
+            poll(self.bench.progress)
         };
         // The theory's noise is that of the largest pooling designs.
         let noise = |theory: &Theory| theory.channel().scale_free_noise().unwrap_or(0.0);
@@ -52,14 +70,15 @@ impl Proposer<'_> {
         };
         let search = Search::new(self.theory, self.goal, optimizer.n, &observer)?
             .sparse((optimizer.ensemble == Ensemble::Pooling).then_some(&pools));
-        let margins = self.bench.margins();
-        progress.begin("state evolution", descents * margins.len() * self.steps());
-        let found = margins.par_iter().map(|&margin| propose(&search, margin));
-        Ok(found
-            .collect::<se::Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect())
+        Ok(work(&search)?)
+    }
+
+    /// About the δ that the family needs, from a short search under the narrowest margin.
+    pub fn estimate(&self) -> Result<Option<f64>> {
+        let found = self.with_search(&|| (), |search| {
+            search.fewest_measurements(self.family, NARROWEST, self.steps() / 2)
+        })?;
+        Ok(found.map(|found| found.delta))
     }
 
     /// The shapes that need the fewest measurements, in order of their δ under the first margin

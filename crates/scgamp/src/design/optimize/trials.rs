@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use amp::Options;
 use glm_core::Channel;
 use sc_design::Coupling;
-use se::search::{Margin, Shape};
+use se::search::{Family, Margin, Shape};
 use sensing::Ensemble;
 
 use super::Optimizer;
@@ -19,15 +20,20 @@ const STORED_BREAKS_EVEN: f64 = 2000.0;
 /// The longest run of successes that is waited for, at full effort and at the least.
 const LONGEST_RUN: f64 = 100.0;
 const SHORTEST_RUN: f64 = 6.0;
+const LEAST_RUN: f64 = 4.0;
+/// Trials of more iterations than this get a shorter run.
+const USUAL_ITERATIONS: f64 = 100.0;
 
 /// The margins that designs are proposed under, from the one that most often wins. The wide ones
 /// give large blocks, and the last a shallow taper, for models that state evolution flatters.
 pub(super) const MARGINS: [Margin; 4] = [
     Margin::new(2.0, 2.0, 1.0, 1e-7),
     Margin::new(4.0, 4.0, 2.0, 1e-7),
-    Margin::new(1.0, 1.0, 1.0, 1e-7),
+    NARROWEST,
     Margin::new(8.0, 8.0, 8.0, 1e-2),
 ];
+
+pub(super) const NARROWEST: Margin = Margin::new(1.0, 1.0, 1.0, 1e-7);
 
 /// Runs a search's trials.
 pub(super) struct Bench<'a> {
@@ -35,6 +41,8 @@ pub(super) struct Bench<'a> {
     pub progress: &'a dyn Progress,
     /// The share of the trials that is run, which falls as they get slower.
     effort: f64,
+    /// The unknowns of a fast design that costs as much.
+    work: f64,
 }
 
 /// A series of trials of one design.
@@ -50,6 +58,8 @@ pub(super) struct Series<'a> {
     pub target_mse: f64,
     /// The series ends early at one failure more than this.
     pub failures: usize,
+    /// A limit in place of the solver's own.
+    pub max_iterations: Option<usize>,
 }
 
 /// The trials of a series, in order.
@@ -108,17 +118,31 @@ impl<'a> Bench<'a> {
         Self {
             optimizer,
             progress,
+            work,
             effort: (FULL_EFFORT / work).powf(0.6).min(1.0),
         }
     }
 
+    /// Whether trials are slow, and state evolution near enough to them to give the figures that are only reported.
+    pub fn is_large(&self) -> bool {
+        self.effort < 0.25
+    }
+
     /// The margins to propose designs under. They matter less as n grows.
     pub fn margins(&self) -> &'static [Margin] {
-        &MARGINS[..if self.effort < 0.25 { 2 } else { MARGINS.len() }]
+        &MARGINS[..if self.is_large() { 2 } else { MARGINS.len() }]
+    }
+
+    /// The shapes that are worth searching. Pools have no powers, and without noise a taper does their work.
+    pub fn shapes(&self) -> Family {
+        match self.optimizer.ensemble.has_pools() || self.optimizer.channel.exact_share() > 0.0 {
+            true => Family::Shaped,
+            false => Family::Allocated,
+        }
     }
 
     /// The run of successes that a design with just the wanted success rate makes 1 time in 150.
-    pub fn wanted_run(&self) -> usize {
+    fn wanted_run(&self) -> usize {
         (-5.0 / self.optimizer.success().ln()).ceil() as usize
     }
 
@@ -128,9 +152,28 @@ impl<'a> Bench<'a> {
         self.wanted_run().min(affordable as usize)
     }
 
+    /// The same for trials of this many iterations.
+    pub fn run_of(&self, iterations: usize) -> usize {
+        let share = (USUAL_ITERATIONS / iterations as f64).min(1.0);
+        let affordable = share * LONGEST_RUN * FULL_EFFORT / self.work
+            * (self.work / FULL_EFFORT).max(1.0).sqrt();
+        self.run().min(affordable.max(LEAST_RUN) as usize)
+    }
+
+    /// The strides that make up for a run that was cut short to save time: all that it falls short by, or half
+    /// if the confirmation is long enough to catch a lucky winner.
+    pub fn shortfall(&self, run: usize) -> f64 {
+        let share = if self.confirmations() < self.wanted_run() {
+            1.0
+        } else {
+            0.5
+        };
+        share * (self.wanted_run() as f64 / run as f64).ln().max(0.0)
+    }
+
     /// A shorter run, for a figure that is only reported.
     pub fn short_run(&self) -> usize {
-        (self.run() / 5).max(4)
+        (self.run() / 8).max(4)
     }
 
     /// The trials that confirm a design: enough to allow five failures, or one at the least effort.
@@ -147,6 +190,10 @@ impl<'a> Bench<'a> {
         let experiment = Experiment {
             ensemble: design.ensemble,
             seed: series.draw.seed(optimizer.seed),
+            options: Options {
+                max_iterations: series.max_iterations,
+                ..Options::default()
+            },
             ..Experiment::new(
                 optimizer.prior.clone(),
                 series.channel.clone(),
