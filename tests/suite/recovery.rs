@@ -317,3 +317,17 @@ fn few_outputs_leave_no_wrong_entry_once_the_threshold_is_passed() {
         }
     }
 }
+
+/// Every sign fits x = 0, to which a sparse estimate from a few of them rounds.
+#[test]
+fn a_fit_that_rests_on_the_edges_is_not_taken_for_exact() {
+    for trial in point(
+        &experiment("three-point:p=0.02", "sign", "iid", 2000),
+        0.07,
+        10,
+    )
+    .trials
+    {
+        assert!(trial.estimated_mse > 0.2 * trial.mse, "{trial:?}");
+    }
+}

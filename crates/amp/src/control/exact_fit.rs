@@ -100,26 +100,31 @@ impl ExactFit {
         Ok(Some(Belief::new(x, vec![mse; n], mse)))
     }
 
-    /// At most the chance that y still fits after any one entry has moved, for a Gaussian column.
+    /// At most the odds of y after any one entry has moved, for a Gaussian column. A measurement that lies on
+    /// an edge, as all of them do for x = 0 under `sign`, is no likelier before the move than after it.
     fn chance_of_rival(
         &self,
         problem: &Problem<'_>,
         channel: &dyn Channel,
         rows: &[Row],
     ) -> Result<f64> {
+        let evidence = |row: &Row, added: f64| -> Result<f64> {
+            let (mut taus, size) = (problem.taus(row.index, row.tau + added), row.p.len());
+            taus.resize(size, row.tau + added);
+            Ok(sum(&channel.log_evidences(
+                &row.p,
+                problem.y(row.index, 0..size),
+                &taus,
+            )?))
+        };
+        let before = rows.iter().map(|row| evidence(row, 0.0));
+        let before = before.collect::<Result<Vec<_>>>()?;
         let mut highest = f64::NEG_INFINITY;
         for block in 0..problem.layout.columns().count() {
             let gains = problem.column_gains(block).unwrap_or(&[1.0]).iter();
             let (step, mut log) = (self.gap * gains.copied().fold(f64::MAX, f64::min), 0.0);
-            for (index, range, variance) in problem.layout.band_blocks(block) {
-                let tau = rows[index].tau + step * variance;
-                let mut taus = problem.taus(index, tau);
-                taus.resize(range.len(), tau);
-                log += sum(&channel.log_evidences(
-                    &rows[index].p,
-                    problem.y(index, 0..range.len()),
-                    &taus,
-                )?);
+            for (index, _, variance) in problem.layout.band_blocks(block) {
+                log += evidence(&rows[index], step * variance)? - before[index];
             }
             highest = highest.max(log);
         }

@@ -15,6 +15,7 @@ use crate::{Error, Experiment, Progress, Result, Trial};
 
 /// Up to this many unknowns of a fast design, a search runs all the trials that it would like.
 const FULL_EFFORT: f64 = 20_000.0;
+const LARGE: usize = 200_000;
 /// A stored matrix costs as much as a fast design at this many unknowns, and more beyond.
 const STORED_BREAKS_EVEN: f64 = 2000.0;
 /// The longest run of successes that is waited for, at full effort and at the least.
@@ -123,14 +124,14 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// Whether trials are slow, and state evolution near enough to them to give the figures that are only reported.
+    /// Whether state evolution is near enough to the slow trials to give the figures that are only reported.
     pub fn is_large(&self) -> bool {
-        self.effort < 0.25
+        self.optimizer.n / self.optimizer.prior.group() > LARGE
     }
 
     /// The margins to propose designs under. They matter less as n grows.
     pub fn margins(&self) -> &'static [Margin] {
-        &MARGINS[..if self.is_large() { 2 } else { MARGINS.len() }]
+        &MARGINS[..if self.effort < 0.25 { 2 } else { MARGINS.len() }]
     }
 
     /// The shapes that are worth searching. Pools have no powers, and without noise a taper does their work.

@@ -109,7 +109,6 @@ impl<T: Real, F: Transform<T>> Block<T, F> {
         };
         if from_short_side {
             scale(from);
-
             self.positions.put(from, to, scratch);
         } else {
             self.positions.take(from, to, scratch);
