@@ -65,7 +65,13 @@ pub(super) fn step(
     contrast: f64,
 ) -> Result<()> {
     let weight = SHARPNESS * deviation * deviation / contrast;
-    iterate.step(&run.linear, deviation, RELAXATION, |noisy, _| {
+    // Under a channel that loses the sign, a long step can overshoot through 0, and settle on a false picture.
+    let relaxation = if run.channel().is_symmetric() {
+        1.0
+    } else {
+        RELAXATION
+    };
+    iterate.step(&run.linear, deviation, relaxation, |noisy, _| {
         Ok(run.bounded(variation.clean(noisy, weight)))
     })
 }
