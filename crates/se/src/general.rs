@@ -52,7 +52,7 @@ impl General<'_> {
         self.theory
             .precision
             .law()
-            .expect(centre, unknown, tolerance, terms)
+            .expect((centre, unknown), None, tolerance, terms)
     }
 
     fn row_terms(&self, [error, cross, spread, tau]: [f64; 4], gain: f64) -> Result<[f64; 4]> {

@@ -2,6 +2,7 @@
 //!
 //! One costly call of a model gives all of them, and `quadrature` takes only one function at a time.
 
+use super::trapezoid::Focus;
 use crate::{Error, Result};
 
 /// The 21-point rule from one end to the middle: node, Kronrod weight, 10-point Gauss weight.
@@ -140,6 +141,8 @@ pub struct Support {
     /// The density is 0 below this.
     pub lowest: f64,
     pub mass: f64,
+    /// Where it is sharpest, if every integrand is likely to be smooth on the whole line.
+    pub focus: Option<Focus>,
 }
 
 /// Integrals against a density, which is the first value of `f` and a factor of the others.
@@ -160,6 +163,12 @@ pub fn expect<const N: usize>(
             step *= 2.0;
         }
         edges.reverse();
+    }
+    if let Some(focus) = support.focus {
+        let ends = [edges[0], edges[edges.len() - 1]];
+        if let Some(totals) = focus.expect(ends, support.mass, tolerance, &mut f)? {
+            return Ok(totals);
+        }
     }
     let mut mass = 0.0;
     for _ in 0..3 {

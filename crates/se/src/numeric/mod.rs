@@ -4,3 +4,4 @@ pub mod integral;
 pub mod scalar;
 pub mod solve;
 pub mod table;
+pub mod trapezoid;

@@ -52,13 +52,9 @@ pub fn maximum(
 /// The least x up to `high` at which `holds`, from above and to the relative `width`.
 ///
 /// It must hold at `high`, and from the answer upwards.
-pub fn least(mut high: f64, width: f64, mut holds: impl FnMut(f64) -> Result<bool>) -> Result<f64> {
-    let (mut low, smallest) = (0.0, 1e-6 * high);
-    while high - low > width * high && high > smallest {
-        let middle = 0.5 * (low + high);
-        *if holds(middle)? { &mut high } else { &mut low } = middle;
-    }
-    Ok(high)
+pub fn least(high: f64, width: f64, mut holds: impl FnMut(f64) -> Result<bool>) -> Result<f64> {
+    let pace = |x| Ok(holds(x)?.then_some(f64::INFINITY));
+    least_by_pace((high, f64::INFINITY), width, pace)
 }
 
 /// [`least`] for a test that costs the most near the answer. Where it holds it gives a `pace`, which falls

@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use glm_core::Cost;
 use glm_core::simd::{sum, sum_of};
+use glm_core::{Cost, Score};
 
 use super::OutputLaw;
 use crate::Result;
@@ -40,16 +40,17 @@ impl Fisher {
         }
     }
 
-    /// G(p, τ), to a relative error well below 1e-7 or an absolute one of `negligible`.
+    /// G(p, τ), to a relative error of about 1e-7 or an absolute one of `negligible`.
     pub fn at(&self, p: f64, tau: f64, negligible: f64) -> Result<f64> {
         let tolerance = Tolerance {
             // s is blurred by the rounding of p, where τ is tiny beside it.
             relative: 1e-7 + (1e-15 * p.abs() / tau.sqrt()).min(1e-4),
             absolute: [0.0, negligible + 1e-28 / tau],
         };
-        let totals = self
-            .law
-            .expect(p, tau, tolerance, |_, score| Ok([1.0, score.s * score.s]));
+        let (focus, terms) = (self.law.focus(p, tau), |_, score: Score| {
+            Ok([1.0, score.s * score.s])
+        });
+        let totals = self.law.expect((p, tau), focus, tolerance, terms);
         let [mass, information] = totals.map_err(|error| {
             let channel = self.law.channel.spec();
             error.computing(format_args!(

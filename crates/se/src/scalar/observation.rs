@@ -46,6 +46,7 @@ impl Observation {
             edges: edges_from(landmarks),
             lowest,
             mass: 1.0,
+            focus: None,
         };
         expect(support, tolerance, |u| {
             let density = self.prior.log_observation_density(u, snr).exp();

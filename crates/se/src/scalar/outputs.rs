@@ -7,12 +7,15 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use crate::numeric::integral::{Support, Tolerance, edges_from, expect};
+use crate::numeric::trapezoid::Focus;
 use crate::{Error, Result};
 
 /// Draws of y that show where its mass lies. They only place the edges of an integral.
 const DRAWS: usize = 24;
 /// Deviations past which a Gaussian has no mass that matters.
 const REACH: f64 = 8.4;
+/// Past these, what a corner does to the density of y is within the tolerance.
+const CORNER_REACH: f64 = 7.0;
 
 /// Counts are summed one by one at first, and fade over these into an integral. What is left is so
 /// smooth that its sum and its integral agree to rounding.
@@ -22,6 +25,12 @@ const LAST_SUMMED: u32 = 40;
 /// The share of a count that is left to the integral.
 fn integrated_share(count: f64) -> f64 {
     log_normal_cdf((count - f64::from(LAST_SUMMED)) / FADING + REACH).exp()
+}
+
+fn mean_and_deviation(draws: [f64; DRAWS]) -> (f64, f64) {
+    let mean = draws[0] + draws.iter().map(|draw| draw - draws[0]).sum::<f64>() / DRAWS as f64;
+    let squares: f64 = draws.iter().map(|draw| (draw - mean).powi(2)).sum();
+    (mean, (squares / (DRAWS - 1) as f64).sqrt())
 }
 
 /// The law of Y when Z ~ N(p, τ).
@@ -135,11 +144,12 @@ impl OutputLaw {
         edges_from(landmarks)
     }
 
-    /// E f(Y, its score), where the first value of `f` is 1.
+    /// E f(Y, its score), where the first value of `f` is 1. An `f` that is as smooth as the score may come
+    /// with the law's [`focus`](Self::focus), which is quicker.
     pub fn expect<const N: usize>(
         &self,
-        p: f64,
-        tau: f64,
+        (p, tau): (f64, f64),
+        focus: Option<Focus>,
         mut tolerance: Tolerance<N>,
         mut f: impl FnMut(f64, Score) -> Result<[f64; N]>,
     ) -> Result<[f64; N]> {
@@ -207,6 +217,7 @@ impl OutputLaw {
                 edges,
                 lowest,
                 mass,
+                focus,
             };
             expect(support, tolerance, &mut integrand)
         };
@@ -243,13 +254,25 @@ impl OutputLaw {
         y
     }
 
-    fn landmarks(&self, p: f64, tau: f64, to_t: impl Fn(f64) -> f64) -> Vec<(f64, f64)> {
-        let centre_and_noise = |z: f64| {
-            let t = self.draw(z).map(&to_t);
-            let mean = t[0] + t.iter().map(|value| value - t[0]).sum::<f64>() / DRAWS as f64;
-            let squares: f64 = t.iter().map(|value| (value - mean).powi(2)).sum();
-            (mean, (squares / (DRAWS - 1) as f64).sqrt())
+    /// Where the density of y is sharpest, if noise spreads it smoothly over the whole line.
+    pub fn focus(&self, p: f64, tau: f64) -> Option<Focus> {
+        if self.outputs != Outputs::ANY || self.roughness > 0.0 || !self.noise_scales.is_empty() {
+            return None;
+        }
+        let is_reached = |corner: &&f64| (*corner - p).abs() < CORNER_REACH * tau.sqrt();
+        let (centre, width) = match self.corners.iter().find(is_reached) {
+            Some(&corner) => mean_and_deviation(self.draw(corner)),
+            None => {
+                let [(centre, noise), (moved, _)] =
+                    [p, p + tau.sqrt()].map(|z| mean_and_deviation(self.draw(z)));
+                (centre, noise.hypot(moved - centre))
+            }
         };
+        Some(Focus { centre, width })
+    }
+
+    fn landmarks(&self, p: f64, tau: f64, to_t: impl Fn(f64) -> f64) -> Vec<(f64, f64)> {
+        let centre_and_noise = |z: f64| mean_and_deviation(self.draw(z).map(&to_t));
         let steps = [-REACH, -0.5 * REACH, 0.5 * REACH, REACH];
         let (centre, noise) = centre_and_noise(p);
         if !self.noise_scales.is_empty() {
