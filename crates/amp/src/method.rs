@@ -124,6 +124,9 @@ impl Reading {
     }
 }
 
+/// An estimate with more than this share of Var X as its error says next to nothing.
+pub(crate) const LOST: f64 = 0.8;
+
 /// How far r has drifted, from its squared `movement` in units of its noise and from f·Var X.
 pub(crate) fn drift(movement: f64, clarity: f64) -> f64 {
     /// Errors below this share of Var X count for less, so that exact recovery settles.

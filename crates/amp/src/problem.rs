@@ -6,7 +6,7 @@ use sensing::{Gains, Operator, Tile, derive_seed};
 
 use crate::job::{Job, Settings};
 use crate::model::Model;
-use crate::vector::{sum, total};
+use crate::vector::{filled, sum, total};
 use crate::{Error, Options, Result};
 
 /// Without a mean to lean on, a sign-blind channel never leaves x̂ = 0, so the start gets random
@@ -118,9 +118,9 @@ impl<'a> Problem<'a> {
 
     /// `count` entries at the prior's mean.
     pub fn prior_mean(&self, count: usize) -> Vec<f64> {
-        match self.mean {
-            0.0 => vec![0.0; count * self.field.width()],
-            mean => [mean, 0.0][..self.field.width()].repeat(count),
+        match self.field {
+            Field::Real => filled(self.mean, count),
+            Field::Complex => [self.mean, 0.0].repeat(count),
         }
     }
 

@@ -5,7 +5,7 @@ use sensing::Tile;
 
 use crate::Result;
 use crate::problem::Problem;
-use crate::vector::{energy, level, mean, sum, total};
+use crate::vector::{energy, filled, level, mean, sum, total};
 
 /// A row block keeps the widening that y asked for in the last iteration, if that is within this
 /// factor of what it asks for now. A matrix stored by rows can then be read once an iteration.
@@ -46,9 +46,9 @@ impl Row {
         let size = problem.layout.rows().size(index);
         Self {
             index,
-            p: vec![0.0; size * problem.field.width()],
-            s: vec![0.0; size * problem.field.width()],
-            slopes: vec![0.0; size],
+            p: filled(0.0, size * problem.field.width()),
+            s: filled(0.0, size * problem.field.width()),
+            slopes: filled(0.0, size),
             tau: 0.0,
             taus: Vec::new(),
             widening: 1.0,

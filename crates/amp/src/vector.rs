@@ -8,6 +8,16 @@ use rayon::prelude::*;
 
 const CHUNK: usize = 1 << 15;
 
+/// `count` copies of `value`. Threads share the first touch of a long vector's pages.
+pub(crate) fn filled(value: f64, count: usize) -> Vec<f64> {
+    match count <= 2 * CHUNK {
+        true => vec![value; count],
+        false => rayon::iter::repeat_n(value, count)
+            .with_min_len(CHUNK)
+            .collect(),
+    }
+}
+
 /// Σ `term(a[i], b[i])`.
 #[inline(always)]
 pub(crate) fn total(

@@ -7,7 +7,7 @@ use glm_core::{Channel, Prior, Role};
 use super::predictions::{SUBSAMPLE, blind, held_out};
 use super::scale::Scale;
 use super::verdict::{Fault, PLAINLY_RELATED, RELATED, Verdict};
-use crate::method::{Belief, Check};
+use crate::method::{Belief, Check, LOST};
 use crate::problem::Problem;
 use crate::row::Row;
 use crate::vector::{energy, sum};
@@ -23,8 +23,6 @@ const GLANCE_GAIN: f64 = 2.0 * RELATED;
 const FEW: usize = 128;
 /// The measurements' power may differ from the prior's by this factor before the scale is blamed.
 const SCALE: f64 = 9.0;
-/// An estimate with more than this share of Var X as its error says next to nothing.
-const LOST: f64 = 0.8;
 
 /// Judges a run from its `rest`: the check of its state, or else how it ended without one.
 pub(super) fn diagnose(

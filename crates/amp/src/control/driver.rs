@@ -210,24 +210,35 @@ impl<'a, M: Method> Run<'a, M> {
     }
 
     fn finish(mut self) -> Result<Outcome> {
-        let ending = self.ending.unwrap_or(Status::IterationLimit);
         self.method.adopt_parameters(&mut self.problem.model)?;
+        let is_found = self.found.is_some();
+        let (belief, verdict) = match self.found.take() {
+            Some(belief) => (belief, Verdict::VOUCHED),
+            None => self.judge()?,
+        };
         let (problem, method) = (&self.problem, &self.method);
-        if let Some(belief) = self.found {
-            return Ok(Outcome {
-                seen: (problem.settings.keeps_observations)
-                    .then(|| Seen::of_atoms(&belief.estimate, problem.variance)),
-                held_out: None,
-                verdict: Verdict::VOUCHED,
-                belief,
-                kind: method.kind(),
-                iterations: self.iterations,
-                is_suspect: false,
-                replaced: None,
-                model: self.problem.model,
-            });
-        }
-        let mut belief = match self.fallback {
+        let seen = || match is_found {
+            true => Seen::of_atoms(&belief.estimate, problem.variance),
+            false => Seen::of(problem, method.observations()),
+        };
+        Ok(Outcome {
+            seen: (problem.settings.keeps_observations && !M::IS_EXACT).then(seen),
+            held_out: (problem.settings.table.keeps_posterior).then(|| method.predictions(problem)),
+            verdict,
+            belief,
+            kind: method.kind(),
+            iterations: self.iterations,
+            is_suspect: false,
+            replaced: None,
+            model: self.problem.model,
+        })
+    }
+
+    /// The method's belief, with any doubt that y casts on it.
+    fn judge(&mut self) -> Result<(Belief, Verdict)> {
+        let ending = self.ending.unwrap_or(Status::IterationLimit);
+        let (problem, method) = (&self.problem, &self.method);
+        let mut belief = match self.fallback.take() {
             Some((_, best)) if ending == Status::Diverged => best,
             _ => method.belief(problem),
         };
@@ -258,18 +269,7 @@ impl<'a, M: Method> Run<'a, M> {
             Scale::add_doubt(problem, method.rows(), &mut belief);
         }
         belief.mse += added_mse;
-        let is_kept = problem.settings.keeps_observations && !M::IS_EXACT;
-        Ok(Outcome {
-            seen: is_kept.then(|| Seen::of(problem, method.observations())),
-            held_out: (problem.settings.table.keeps_posterior).then(|| method.predictions(problem)),
-            verdict,
-            belief,
-            kind: method.kind(),
-            iterations: self.iterations,
-            is_suspect: false,
-            replaced: None,
-            model: self.problem.model,
-        })
+        Ok((belief, verdict))
     }
 }
 

@@ -88,10 +88,10 @@ impl ExactFit {
             }
             return Ok(None);
         }
-        let chance = match problem.model.channel() {
-            Some(channel) => self.chance_of_rival(problem, channel, &rows)?,
-            None => 1.0,
+        let Some(channel) = problem.model.channel() else {
+            return Ok(None);
         };
+        let chance = self.chance_of_rival(problem, channel, &rows)?;
         let (mse, n) = (chance * self.gap, x.len());
         if chance * n as f64 > RIVALS {
             self.moves = MOST_MOVES;

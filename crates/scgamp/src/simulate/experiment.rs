@@ -228,10 +228,14 @@ impl Experiment {
     pub fn solve(&self, instance: Instance, progress: &dyn Progress) -> Result<Trial> {
         let solution = self.recover(&instance, &mut |_| poll(progress))?;
         progress.advance();
+        let (mse, errors) = rayon::join(
+            || self.mse(&solution.estimate, &instance.x),
+            || self.errors(&solution.estimate, &instance.x),
+        );
         Ok(Trial {
             index: instance.index,
-            mse: self.mse(&solution.estimate, &instance.x),
-            errors: self.errors(&solution.estimate, &instance.x),
+            mse,
+            errors,
             estimated_mse: solution.estimated_mse,
             status: solution.status,
             iterations: solution.iterations,

@@ -144,10 +144,17 @@ impl ReducedGram {
         })
     }
 
-    /// At least the largest eigenvalue, and at most a few times it.
+    /// The largest sum of a row's sizes in the band, which bounds the largest eigenvalue.
     pub fn norm(&self) -> f64 {
-        let sums = (self.band.columns()).map(|column| column.iter().map(|entry| entry.abs()).sum());
-        2.0 * sums.fold(0.0, f64::max)
+        let mut sums = vec![0.0; self.band.columns().len() + self.band.height];
+        for (index, column) in self.band.columns().enumerate() {
+            sums[index] += column[0].abs();
+            for (offset, entry) in column.iter().enumerate().skip(1) {
+                sums[index] += entry.abs();
+                sums[index + offset] += entry.abs();
+            }
+        }
+        sums.into_iter().fold(0.0, f64::max)
     }
 
     /// Factorises I + cG.

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::method::drift;
 use crate::problem::Problem;
 use crate::row::Row;
-use crate::vector::{energy, level};
+use crate::vector::{energy, filled, level};
 
 /// The s that the next iteration is expected to find, and Aᴴ times it.
 pub(super) struct Ahead {
@@ -46,7 +46,7 @@ impl Column {
         let (size, width) = (problem.layout.columns().size(index), problem.field.width());
         let estimate = problem.start(index);
         let energy = energy(&estimate) / size as f64;
-        let mut message = vec![0.0; problem.layout.band(index).len() * width];
+        let mut message = filled(0.0, problem.layout.band(index).len() * width);
         if energy > 0.0 {
             problem
                 .operator
@@ -54,13 +54,13 @@ impl Column {
         }
         Ok(Self {
             index,
-            r: vec![0.0; size * width],
+            r: filled(0.0, size * width),
             f: 0.0,
             precisions: Vec::new(),
             ahead: None,
             lagging_estimate: None,
             estimate,
-            variances: vec![problem.start_variance; size],
+            variances: filled(problem.start_variance, size),
             mse: problem.start_variance,
             energy,
             message,

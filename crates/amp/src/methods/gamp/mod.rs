@@ -16,7 +16,7 @@ use self::update::{Update, update_together};
 use crate::method::{Belief, Check, Method, Observed, Part, Reading, Stepping};
 use crate::problem::Problem;
 use crate::row::{Row, widening};
-use crate::vector::assign;
+use crate::vector::{assign, filled};
 use crate::{MethodKind, Result};
 
 /// A block is skipped while its drift is below this share of the largest, so that only the blocks
@@ -53,7 +53,7 @@ impl Gamp {
                 .map(|index| Row::new(problem, index))
                 .collect(),
             columns: columns.collect::<Result<_>>()?,
-            s: vec![0.0; rows.total() * problem.field.width()],
+            s: filled(0.0, rows.total() * problem.field.width()),
             drift: 0.0,
         })
     }

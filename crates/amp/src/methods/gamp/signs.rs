@@ -17,15 +17,13 @@ use super::column::Column;
 use super::output::{gather, respond};
 use super::turn::Turn;
 use crate::Result;
+use crate::method::LOST;
 use crate::problem::Problem;
 use crate::row::Row;
 use crate::vector::blend;
 
 /// A log-likelihood ratio that leaves no doubt, so that a sum can stop there.
 const CERTAIN: f64 = 60.0;
-
-/// A block with more than this share of Var X as its error knows little.
-const LOST: f64 = 0.8;
 
 /// Angles tried around the circle, and the most times that the step is then halved.
 const ANGLES: usize = 8;

@@ -20,12 +20,14 @@ const SPARE: f64 = 200.0;
 const LEAD: f64 = 5.0;
 /// Strides added to a winner, since the first of many attempts to pass has had some luck.
 const SAFETY: f64 = 0.25;
-/// A proposal this many times above a measured δ cannot win.
+/// A proposal this many times above a measured δ cannot win. At a large n, none that is above it can.
 const OUTCLASSED: f64 = 1.02;
 /// The same above a δ that is only proposed.
 const FAR_BEHIND: f64 = 1.3;
 /// State evolution is followed for at most this many iterations.
 const SLOWEST: usize = 2000;
+/// A run of this many successes needs a failure to be rare.
+const LONG_RUN: usize = 20;
 /// A design leaves the race after this many failures, unless it is the last.
 const MOST_FAILURES: usize = 16;
 
@@ -113,15 +115,16 @@ impl Race<'_> {
         let mut runners = candidates.iter().map(runner).collect::<Result<Vec<_>>>()?;
         while let Some(mut runner) = take_least(&mut runners, ceiling) {
             let run = self.run(&runner)?;
-            if self
-                .bench
-                .test(self.series(&runner, "trying", run)?)?
-                .has_passed
-            {
+            let record = self.bench.test(self.series(&runner, "trying", run)?)?;
+            if record.has_passed {
                 runner.climb(SAFETY + self.bench.shortfall(run));
                 return Ok(Some(runner).filter(|runner| runner.m < ceiling));
             }
             runner.fail();
+            // A design that fails at once is hardly ever one stride from a long run.
+            if record.count() == 1 && run >= LONG_RUN {
+                runner.fail();
+            }
             if runner.failures < MOST_FAILURES || runners.is_empty() {
                 runners.push(runner);
             }
@@ -212,9 +215,8 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
         None => race.winner(&[iid], ceiling)?,
     };
     let shaped = race.winner(&shapes, to_beat(iid.as_ref()))?;
-    let measured = shaped
-        .as_ref()
-        .map(|shaped| OUTCLASSED * race.delta(shaped.m));
+    let leeway = if bench.is_large() { 1.0 } else { OUTCLASSED };
+    let measured = (shaped.as_ref()).map(|shaped| leeway * race.delta(shaped.m));
     let flat_estimate = flat_estimate?.filter(|delta| is_behind(delta, measured));
     let flat = match flat_estimate {
         Some(_) => None,

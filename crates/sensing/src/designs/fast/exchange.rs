@@ -9,6 +9,9 @@ use rayon::prelude::*;
 /// The values in a run: as many as 16 bits can number.
 pub(super) const RUN: usize = 1 << u16::BITS;
 
+/// Values moved in each turn of a loop, as the compiler does not unroll one with a bounds check.
+const GROUP: usize = 8;
+
 /// One vector's runs.
 pub(super) struct Side(Vec<Run>);
 
@@ -72,22 +75,33 @@ pub(super) fn exchange<V: Pod + Send + Sync>(
     let mut piles: Vec<_> = piles.collect();
     (sources, from.par_chunks(RUN), &mut piles)
         .into_par_iter()
-        .for_each(|(run, from, piles)| {
-            for (value, &place) in piles.iter_mut().zip(&run.places) {
-                *value = from[usize::from(place)];
-            }
-        });
+        .for_each(|(run, from, piles)| take(from, &run.places, piles));
     (to.par_chunks_mut(RUN).zip(targets).enumerate()).for_each(|(index, (to, run))| {
         if run.places.len() < to.len() {
             to.fill(V::zeroed());
         }
         for (other, (source, piles)) in sources.iter().zip(&piles).enumerate() {
-            for (&value, &place) in piles[source.pile(index)]
-                .iter()
-                .zip(&run.places[run.pile(other)])
-            {
-                to[usize::from(place)] = value;
-            }
+            put(&piles[source.pile(index)], &run.places[run.pile(other)], to);
         }
     });
+}
+
+/// Sets `short[i] = long[places[i]]`.
+pub(super) fn take<V: Copy>(long: &[V], places: &[impl Copy + Into<u32>], short: &mut [V]) {
+    let ((groups, rest), (places, last)) =
+        (short.as_chunks_mut::<GROUP>(), places.as_chunks::<GROUP>());
+    for (values, places) in groups.iter_mut().zip(places) {
+        (0..GROUP).for_each(|index| values[index] = long[places[index].into() as usize]);
+    }
+    (rest.iter_mut().zip(last)).for_each(|(value, &place)| *value = long[place.into() as usize]);
+}
+
+/// Sets `long[places[i]] = short[i]`.
+pub(super) fn put<V: Copy>(short: &[V], places: &[impl Copy + Into<u32>], long: &mut [V]) {
+    let ((groups, rest), (places, last)) =
+        (short.as_chunks::<GROUP>(), places.as_chunks::<GROUP>());
+    for (values, places) in groups.iter().zip(places) {
+        (0..GROUP).for_each(|index| long[places[index].into() as usize] = values[index]);
+    }
+    (rest.iter().zip(last)).for_each(|(&value, &place)| long[place.into() as usize] = value);
 }

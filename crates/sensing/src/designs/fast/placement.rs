@@ -6,11 +6,8 @@
 use bytemuck::Pod;
 use glm_core::Field;
 
-use super::exchange::{RUN, Side, exchange, sides};
+use super::exchange::{RUN, Side, exchange, put, sides, take};
 use crate::kernels::stream::Stream;
-
-/// Values moved in each turn of a loop, as the compiler does not unroll one with a bounds check.
-const GROUP: usize = 8;
 
 /// An injection of `count` values into `size` places.
 pub(super) struct Placement {
@@ -83,28 +80,6 @@ impl Places {
             Self::Sorted([from, to]) => exchange((from, short), (to, long), scratch),
         }
     }
-}
-
-fn take<V: Copy>(long: &[V], places: &[u32], short: &mut [V]) {
-    let ((groups, rest), (places, last)) =
-        (short.as_chunks_mut::<GROUP>(), places.as_chunks::<GROUP>());
-    for (values, places) in groups.iter_mut().zip(places) {
-        (0..GROUP).for_each(|index| values[index] = long[places[index] as usize]);
-    }
-    rest.iter_mut()
-        .zip(last)
-        .for_each(|(value, &place)| *value = long[place as usize]);
-}
-
-fn put<V: Copy>(short: &[V], places: &[u32], long: &mut [V]) {
-    let ((groups, rest), (places, last)) =
-        (short.as_chunks::<GROUP>(), places.as_chunks::<GROUP>());
-    for (values, places) in groups.iter().zip(places) {
-        (0..GROUP).for_each(|index| long[places[index] as usize] = values[index]);
-    }
-    rest.iter()
-        .zip(last)
-        .for_each(|(&value, &place)| long[place as usize] = value);
 }
 
 #[cfg(test)]
