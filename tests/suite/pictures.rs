@@ -14,12 +14,13 @@ use scgamp::{
 const SHAPE: [usize; 2] = [72, 88];
 const N: usize = SHAPE[0] * SHAPE[1];
 
+fn whole_photograph() -> Values<'static, IxDyn> {
+    scgamp::read_values(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../xtask/assets/camera.png"))
+        .unwrap()
+}
+
 fn photograph() -> Array1<f64> {
-    let whole = scgamp::read_values(
-        &Path::new(env!("CARGO_MANIFEST_DIR")).join("../xtask/assets/camera.png"),
-    )
-    .unwrap();
-    whole
+    whole_photograph()
         .real()
         .unwrap()
         .slice(s![30..30 + SHAPE[0], 80..80 + SHAPE[1]])
@@ -162,6 +163,28 @@ fn the_design_for_pictures_beats_the_iid_one() {
         )
     });
     assert!(own < other, "{own} {other}");
+}
+
+#[test]
+fn fine_detail_is_not_blamed_on_noise_and_real_noise_is() {
+    let whole = whole_photograph();
+    let x = Array1::from_iter(whole.real().unwrap().slice(s![..;2, ..;2]).iter().copied());
+    let options = DesignOptions {
+        shape: Some([128, 128]),
+        delta: Some(0.2),
+        ..Default::default()
+    };
+    let design = options.search(&for_pictures(), &scgamp::Silent).unwrap().0;
+    let recovery = Recovery::with_design(&design)
+        .prior("picture".parse().unwrap())
+        .channel("linear:noise-var=0".parse().unwrap());
+    for (channel, status) in [
+        ("linear", Status::Converged),
+        ("linear:noise-var=0.05", Status::ModelMismatch),
+    ] {
+        let y = measure(&design, &*parse_channel(channel).unwrap(), &x, 0).unwrap();
+        assert_eq!(recovery.solve(y).unwrap().status, status, "{channel}");
+    }
 }
 
 #[test]

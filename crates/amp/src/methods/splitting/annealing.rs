@@ -166,6 +166,7 @@ fn anneal(run: &mut Run<'_>, usual_size: f64, watch: &mut Watch<'_, '_>) -> Resu
         determined: (run.y.len() as f64 / flat.len() as f64).min(1.0)
             * (precision / (precision + (DEVIATION * contrast).powi(-2))).sqrt(),
         is_interpolated: false,
+        is_plainly_noisy: false,
         fault: (gained < RELATED || has_collapsed).then_some(Fault::Unrelated),
     })
 }

@@ -191,7 +191,7 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
         * canvas.field.width() as f64;
 
     let is_misfit = model.is_additive()
-        && !rough.is_interpolated
+        && rough.is_plainly_noisy
         && learned > MISFIT * iterate.noise
         && rough.passed_noise > 0.1 * error;
     let (status, cause) = match rough.fault {
@@ -203,7 +203,7 @@ pub(super) fn refine(mut run: Run<'_>, rough: Rough, watch: &mut Watch<'_, '_>) 
         None if has_diverged => (Status::Diverged, Some("the denoiser made the iteration blow up, so this is the picture under total variation".into())),
         None if is_misfit => {
             let cause = format!(
-                "y has noise of a variance near {:.2e}; leave out `noise-var` to learn it",
+                "y has noise, or a texture as fine, of a variance near {:.2e}; leave out `noise-var` to learn it",
                 learned * width
             );
             (Status::ModelMismatch, Some(cause))

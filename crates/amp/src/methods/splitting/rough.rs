@@ -19,6 +19,9 @@ const ITERATIONS: usize = 8;
 const MOST_RUNGS: usize = 20;
 /// With less than this share of y's freedom left unfitted, y is as good as interpolated.
 const LEAST_LEFT: f64 = 0.03;
+/// With less than this share left, the picture's own fine detail passes for noise as often as not.
+const PLAINLY_LEFT: f64 = 0.25;
+
 /// What the first stage has found.
 pub(super) struct Rough {
     pub iterate: Iterate,
@@ -34,8 +37,9 @@ pub(super) struct Rough {
     pub evidence: f64,
     /// The share of the picture's numbers that y determines.
     pub determined: f64,
-    /// Whether y shows no noise.
+    /// Whether y shows no noise, and whether it plainly shows some.
     pub is_interpolated: bool,
+    pub is_plainly_noisy: bool,
     pub fault: Option<Fault>,
 }
 
@@ -170,6 +174,7 @@ pub(super) fn by_ladder(run: &Run<'_>, watch: &mut Watch<'_, '_>) -> Result<Roug
                     determined: ((1.0 - left) * count / own.0.x.len() as f64).min(1.0),
                     evidence: -0.5 * count * error.ln(),
                     is_interpolated,
+                    is_plainly_noisy: left > PLAINLY_LEFT && !is_interpolated,
                     fault: is_unrelated.then_some(Fault::Unrelated),
                 };
                 best = Some((best.map_or(error, |best| best.0.min(error)), rough));
