@@ -3,10 +3,14 @@
 //! Each law of messages is held as a population of draws. An iteration renews only a part of each, since
 //! renewing all at once would ring.
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use glm_core::Channel;
 use glm_core::counting::{add_item, chances, likelihoods, log_chance, none, weigh};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use rand_distr::Binomial;
 use rayon::prelude::*;
 use sc_design::Coupling;
 
@@ -18,6 +22,8 @@ const MOST_RATIO: f64 = 1e9;
 const STILL: (f64, usize) = (1e-2, 30);
 /// The parts of a population that are renewed in turn.
 const PARTS: usize = 4;
+/// The draws that one thread makes at a time.
+const BATCH: usize = 1000;
 
 /// Items in a plan of any size.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +60,19 @@ type Populations<T> = Vec<[Vec<T>; 2]>;
 
 fn pick<T: Copy>(population: &[T], rng: &mut Xoshiro256PlusPlus) -> T {
     population[rng.random_range(0..population.len())]
+}
+
+/// `count` draws, made in batches that each have a stream of their own.
+fn in_batches<T: Send>(
+    count: usize,
+    rng: &mut Xoshiro256PlusPlus,
+    batch: impl Fn(Range<usize>, &mut Xoshiro256PlusPlus) -> Vec<T> + Sync,
+) -> Vec<T> {
+    let firsts = (0..count).step_by(BATCH);
+    let streams = Vec::from_iter(firsts.map(|first| (first, Xoshiro256PlusPlus::from_rng(rng))));
+    (streams.into_par_iter())
+        .flat_map_iter(|(first, mut rng)| batch(first..count.min(first + BATCH), &mut rng))
+        .collect()
 }
 
 fn entropy(chances: impl IntoIterator<Item = f64>) -> f64 {
@@ -100,9 +119,13 @@ impl Plan<'_> {
                 own.weights[row - own.first_row],
             )
         });
-        let start = before + width * rng.random::<f64>();
+        let (start, step) = (
+            before + width * rng.random::<f64>(),
+            (self.splits as f64).recip(),
+        );
         let messages = (usize::from(skipped.is_some())..self.splits).map(|split| {
-            let mut left = (start + split as f64 / self.splits as f64).fract();
+            let place = start + split as f64 * step;
+            let mut left = place - f64::from(place >= 1.0);
             let row = own.entries().find(|&(_, weight)| {
                 left -= weight;
                 left < 0.0
@@ -126,46 +149,63 @@ impl Plan<'_> {
             ratios[row][0].len() / PARTS,
             self.prevalence / (1.0 - self.prevalence),
         );
-        let items =
-            [0, 1].map(|state| {
-                let columns = sources.iter().flat_map(|&(column, part)| {
-                    std::iter::repeat_n(column, (count as f64 * part / size).ceil() as usize)
-                });
-                Vec::from_iter(columns.map(|column| {
-                    chances(odds * self.heard(ratios, (column, state), Some(row), rng))
-                }))
-            });
-        let mut tables = std::collections::HashMap::new();
-        let answer = |_| {
-            let others = (size - 1.0 + rng.random::<f64>()).max(0.0) as usize;
-            let states = Vec::from_iter(
-                (0..others).map(|_| usize::from(rng.random::<f64>() < self.prevalence)),
-            );
-            let (positives, mut y) = (states.iter().sum::<usize>() as f64, [0.0; 2]);
-            self.channel
-                .sample(rng, &[positives, positives + 1.0], &mut y);
-            let lengths = y.map(|y| {
-                tables
-                    .entry(y.to_bits())
-                    .or_insert_with(|| likelihoods(self.channel, y, size as usize + 1))
-                    .len()
-            });
-            let mut law = none(lengths[0].max(lengths[1]));
-            states
-                .iter()
-                .for_each(|&state| add_item(&mut law, pick(&items[state], rng)));
-            y.map(|y| {
-                // A shorter table ends in 0, so the counts beyond it weigh nothing.
-                let [negative, positive] = weigh(&law, &tables[&y.to_bits()]);
-                if negative == positive {
-                    1.0
-                } else {
-                    (positive / negative).clamp(MOST_RATIO.recip(), MOST_RATIO)
-                }
+        let columns = sources.iter().flat_map(|&(column, part)| {
+            std::iter::repeat_n(column, (count as f64 * part / size).ceil() as usize)
+        });
+        let columns = Vec::from_iter(columns);
+        let items = [0, 1].map(|state| {
+            in_batches(columns.len(), rng, |places, rng| {
+                let heard = |&column| self.heard(ratios, (column, state), Some(row), rng);
+                Vec::from_iter(
+                    columns[places]
+                        .iter()
+                        .map(heard)
+                        .map(|ratio| chances(odds * ratio)),
+                )
             })
-        };
-        let (negative, positive) = (0..count).map(answer).map(<(f64, f64)>::from).unzip();
+        });
+        let answers = in_batches(count, rng, |places, rng| {
+            let tables = &mut HashMap::new();
+            places
+                .map(|_| self.answer(size, &items, tables, rng))
+                .collect()
+        });
+        let (negative, positive) = answers.into_iter().map(<(f64, f64)>::from).unzip();
         [negative, positive]
+    }
+
+    /// What one test says to a negative item and to a positive one. Its pool has about this `size`, and
+    /// is filled from the negative and the positive `items`. `tables` keeps the likelihoods of each y.
+    fn answer(
+        &self,
+        size: f64,
+        items: &[Vec<[f64; 2]>; 2],
+        tables: &mut HashMap<u64, Vec<f64>>,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> [f64; 2] {
+        let others = (size - 1.0 + rng.random::<f64>()).max(0.0) as u64;
+        let positives = Binomial::new(others, self.prevalence).map_or(0, |law| rng.sample(law));
+        let mut y = [0.0; 2];
+        (self.channel).sample(rng, &[positives as f64, positives as f64 + 1.0], &mut y);
+        let lengths = y.map(|y| {
+            tables
+                .entry(y.to_bits())
+                .or_insert_with(|| likelihoods(self.channel, y, size as usize + 1))
+                .len()
+        });
+        let mut law = none(lengths[0].max(lengths[1]));
+        for (items, count) in items.iter().zip([others - positives, positives]) {
+            (0..count).for_each(|_| add_item(&mut law, pick(items, rng)));
+        }
+        y.map(|y| {
+            // A shorter table ends in 0, so the counts beyond it weigh nothing.
+            let [negative, positive] = weigh(&law, &tables[&y.to_bits()]);
+            if negative == positive {
+                1.0
+            } else {
+                (positive / negative).clamp(MOST_RATIO.recip(), MOST_RATIO)
+            }
+        })
     }
 
     /// The error, and the rates of false positives and false negatives.
@@ -174,7 +214,10 @@ impl Plan<'_> {
         let rng = &mut Xoshiro256PlusPlus::seed_from_u64(!(iteration as u64));
         for (column, share) in self.coupling.column_shares().iter().enumerate() {
             // Positive items show a negative one's rare errors too, each weighted by its likelihood.
-            for ratio in (0..count).map(|_| self.heard(ratios, (column, 1), None, rng)) {
+            let heard = in_batches(count, rng, |places, rng| {
+                Vec::from_iter(places.map(|_| self.heard(ratios, (column, 1), None, rng)))
+            });
+            for ratio in heard {
                 let [negative, positive] = chances(ratio * p / (1.0 - p));
                 let terms = [
                     p * negative,
