@@ -37,6 +37,11 @@ pub(crate) trait Fold<const S: usize>: Copy {
         dispatch(
             #[inline(always)]
             move || match level {
+                // The theory asks for one entry at a time, which is not worth a chunk.
+                _ if inputs.0.len() == 1 => {
+                    let state = self.fold_one(inputs.0[0], inputs.1[0], level.at(0));
+                    (outputs.0[0], outputs.1[0]) = self.finish(state, level.at(0));
+                }
                 Level::Uniform(level) => in_chunks(self, inputs, outputs, move |_| move |_| level),
                 Level::PerEntry(levels) => in_chunks(self, inputs, outputs, move |start| {
                     let levels = padded(&levels[start..]);
