@@ -26,8 +26,6 @@ const OUTCLASSED: f64 = 1.02;
 const FAR_BEHIND: f64 = 1.3;
 /// State evolution is followed for at most this many iterations.
 const SLOWEST: usize = 2000;
-/// A run of this many successes needs a failure to be rare.
-const LONG_RUN: usize = 20;
 /// A design leaves the race after this many failures, unless it is the last.
 const MOST_FAILURES: usize = 16;
 
@@ -121,10 +119,6 @@ impl Race<'_> {
                 return Ok(Some(runner).filter(|runner| runner.m < ceiling));
             }
             runner.fail();
-            // A design that fails at once is hardly ever one stride from a long run.
-            if record.count() == 1 && run >= LONG_RUN {
-                runner.fail();
-            }
             if runner.failures < MOST_FAILURES || runners.is_empty() {
                 runners.push(runner);
             }
@@ -175,19 +169,20 @@ fn take_least(runners: &mut Vec<Runner>, ceiling: usize) -> Option<Runner> {
     (runners[least].m < ceiling).then(|| runners.remove(least))
 }
 
-pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
-    let optimizer = bench.optimizer;
-    let goal = Goal::new(theory, optimizer.target_mse)?;
-    let iid = Candidate {
-        shape: Shape::IID,
-        delta: goal.iid_delta(theory)?,
-    };
-    let ceiling = (CEILING * iid.delta * optimizer.n as f64 + SPARE) as usize;
-    let race = Race {
+/// What the families' races leave.
+struct Finalists {
+    winners: Vec<Runner>,
+    /// State evolution's δ, for the iid design and the flat band if they were too far behind to race.
+    iid_estimate: Option<f64>,
+    flat_estimate: Option<f64>,
+}
+
+fn finalists(race: &Race<'_>, iid: Candidate, ceiling: usize) -> Result<Finalists> {
+    let Race {
         theory,
         goal,
         bench,
-    };
+    } = *race;
     let proposer = |family| Proposer {
         theory,
         goal,
@@ -226,7 +221,31 @@ pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
         )?,
     };
     let shaped = shaped.filter(|shaped| shaped.m < to_beat(flat.as_ref()));
-    let winners = [iid, flat, shaped].into_iter().flatten().collect();
+    Ok(Finalists {
+        winners: [iid, flat, shaped].into_iter().flatten().collect(),
+        iid_estimate,
+        flat_estimate,
+    })
+}
+
+pub(super) fn choose(theory: &Theory, bench: &Bench<'_>) -> Result<Choice> {
+    let optimizer = bench.optimizer;
+    let goal = Goal::new(theory, optimizer.target_mse)?;
+    let iid = Candidate {
+        shape: Shape::IID,
+        delta: goal.iid_delta(theory)?,
+    };
+    let ceiling = (CEILING * iid.delta * optimizer.n as f64 + SPARE) as usize;
+    let race = Race {
+        theory,
+        goal,
+        bench,
+    };
+    let Finalists {
+        winners,
+        iid_estimate,
+        flat_estimate,
+    } = finalists(&race, iid, ceiling)?;
     let choice = race.confirm(winners, ceiling)?.map(|choice| Choice {
         iid: choice.iid.or(iid_estimate),
         flat: [choice.flat, flat_estimate, iid_estimate]
